@@ -1,0 +1,27 @@
+"""Long-term memory for LLM agents. Start with `xmem.open`."""
+
+from xmem.errors import InputError, ModelError, NotFoundError, VaultError, XmemError
+from xmem.memory import Memory
+from xmem.nodes import Answer, Decision, Growth, Item, Recall
+from xmem.settings import Settings
+from xmem.vault import Vault, reembed
+
+open = Vault
+
+__all__ = [
+    "Answer",
+    "Decision",
+    "Growth",
+    "InputError",
+    "Item",
+    "Memory",
+    "ModelError",
+    "NotFoundError",
+    "Recall",
+    "Settings",
+    "Vault",
+    "VaultError",
+    "XmemError",
+    "open",
+    "reembed",
+]

@@ -1,0 +1,1 @@
+"""The benchmark: systems under test, metrics, statistics, runner and report."""

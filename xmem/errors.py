@@ -1,0 +1,34 @@
+"""Errors whose message is meant for the user."""
+
+from pydantic import ValidationError
+
+
+class XmemError(Exception):
+    """Base of all errors that xmem raises on purpose."""
+
+
+class InputError(XmemError, ValueError):
+    """A message, argument, file or config that can't be used."""
+
+
+class NotFoundError(XmemError, LookupError):
+    """An id or actor that isn't there."""
+
+
+class VaultError(XmemError):
+    """A vault that can't be opened or written."""
+
+
+class ModelError(XmemError):
+    """A model that can't be loaded, or whose reply can't be used."""
+
+
+def explain(error: ValidationError) -> str:
+    """Put pydantic's findings on one line."""
+    causes = []
+    for found in error.errors()[:3]:
+        where = ".".join(map(str, found["loc"]))
+        unknown = found["type"] in ("extra_forbidden", "unexpected_keyword_argument")
+        cause = "no such key" if unknown else found["msg"].removeprefix("Value error, ")
+        causes.append(f"{where}: {cause}" if where else cause)
+    return "; ".join(causes)

@@ -1,0 +1,1 @@
+"""Writing: from messages to episodes, semantics and themes."""

@@ -1,0 +1,164 @@
+"""English dates: resolving relative ones, and finding those that a query names.
+
+A phrase is replaced by a date only as exact as itself: "last week" is "the week before 9 March
+2021". Phrases that may point either way, such as "on Friday", stay as they are.
+"""
+
+import re
+from datetime import date, timedelta
+from typing import NamedTuple
+
+# Not from `calendar`, whose names follow the locale.
+MONTHS = (
+    "January February March April May June July August September October November December"
+).split()
+_WEEKDAYS = {day[:3]: day for day in "monday tuesday wednesday thursday friday saturday sunday".split()}
+_NUMBERS = "one two three four five six seven eight nine ten eleven twelve".split()
+_COUNTS = {"a": 1, "an": 1} | {word: count for count, word in enumerate(_NUMBERS, 1)}
+_MONTH = "|".join(MONTHS)
+
+_RELATIVE = re.compile(
+    rf"""\b(?:
+      (?P<day>(?:the\ )?day\ before\ yesterday|(?:the\ )?day\ after\ tomorrow|yesterday|tomorrow
+        |today|tonight|last\ night|this\ (?:morning|afternoon|evening))
+        (?:\ (?P<part>morning|afternoon|evening|night))?
+      | (?P<side>last|this\ past|this\ coming|this|next)\ (?P<unit>weekend|week|month|year|summer
+        |winter|spring|autumn|{_MONTH}|{"|".join(_WEEKDAYS.values())}|mon|tues?|wed|thurs?|fri|sat)
+      | (?P<count>(?:a\ )?(?:few|couple(?:\ of)?)|several|\d{{1,3}}|{"|".join(_COUNTS)})
+        \ (?P<step>day|weekend|week|month|year)s?\ ago
+      | (?P<vague>the\ other\ day)
+    )\b""",
+    re.IGNORECASE | re.VERBOSE | re.ASCII,
+)
+# "My last week at work" and "the next month" don't count from the time of speaking.
+_DETERMINER = re.compile(r"(?:\b(?:the|a|my|your|his|our|their|its|very)|\w['’]s) $", re.I)
+# "Twenty-two years ago", "1.5 years ago", "half a year ago", "two or three days ago".
+_LONGER_COUNT = re.compile(r"(?:[\w][-–.,/]|\b(?:\w+ty|hundred|thousand|half|or|to|and) )$", re.I)
+_ROUGHLY = re.compile(r"\b(?:about|around|almost|nearly|over|than|like|roughly) $", re.I)
+_PREPOSITION = re.compile(
+    r"\b(?:since|from|until|till|by|for|of|before|after|than|on|in|at|during|is|was) $", re.I
+)
+_DAY_OFFSETS = {"before": -2, "after": 2, "yesterday": -1, "last": -1, "tomorrow": 1}
+
+_NAMED = re.compile(
+    rf"""\b(?:(?P<iso>\d{{4}}-\d\d-\d\d)
+      | (?:(?P<day>\d\d?)(?:st|nd|rd|th)?\ (?:of\ )?)?(?P<month>{_MONTH})
+        (?:\ (?P<day_after>\d\d?)(?:st|nd|rd|th)?\b)?(?:,?\ ?(?P<year>\d{{4}}))?
+      | (?P<only_year>(?:19|20)\d\d))\b""",
+    re.IGNORECASE | re.VERBOSE | re.ASCII,
+)
+
+
+class Period(NamedTuple):
+    """A year, a month or a day. Without a year it comes round every year."""
+
+    year: int | None
+    month: int | None = None
+    day: int | None = None
+
+    def days_from(self, when: date) -> int:
+        if self.month is None:
+            return 0 if when.year == self.year else 366
+        years = [self.year] if self.year else [when.year - 1, when.year, when.year + 1]
+        starts = [date(year, self.month, 1).toordinal() for year in years if 1 <= year <= 9999]
+        first, last = (self.day - 1, self.day - 1) if self.day else (0, 30)
+        today = when.toordinal()
+        return min(max(start + first - today, today - start - last, 0) for start in starts)
+
+
+def written(day: date) -> str:
+    return f"{day.day} {MONTHS[day.month - 1]} {day.year}"
+
+
+def resolve(text: str, said: date) -> str:
+    """Replace relative dates by what they meant on the day that the text was said."""
+
+    def replacement(match: re.Match[str]) -> str:
+        before = text[max(match.start() - 12, 0) : match.start()]
+        after = text[match.end() : match.end() + 4]
+        is_title = match[0][0].isupper() and re.search(r"\w $|[\"“]$", before)
+        try:
+            meant = None if is_title else _meaning(match, said, before, after)
+        except (OverflowError, ValueError):  # the date lies outside the calendar
+            meant = None
+        if meant is None:
+            return match[0]
+        if _PREPOSITION.search(before) or re.match(r"['’]s| (?:is|was)\b", after):
+            meant = re.sub(r"^(?:on|in) ", "", meant)
+        return meant[0].upper() + meant[1:] if match[0][0].isupper() else meant
+
+    return _RELATIVE.sub(replacement, text)
+
+
+def named_periods(text: str) -> list[Period]:
+    periods = []
+    for match in _NAMED.finditer(text):
+        if match["iso"]:
+            period = Period(*map(int, match["iso"].split("-")))
+        elif match["only_year"]:
+            period = Period(int(match["only_year"]))
+        else:
+            day = int(match["day"] or match["day_after"] or 0) or None
+            month = MONTHS.index(match["month"].capitalize()) + 1
+            period = Period(int(match["year"] or 0) or None, month, day)
+            is_verb = match[0].lower() in ("may", "march")
+            if is_verb and not _PREPOSITION.search(text[: match.start()]):
+                continue
+        if period.month is None or 1 <= period.month <= 12:
+            periods.append(period)
+    return periods
+
+
+def mentions_time(text: str) -> bool:
+    return bool(_RELATIVE.search(text) or named_periods(text))
+
+
+def _meaning(match: re.Match[str], said: date, before: str, after: str) -> str | None:
+    if match["vague"]:
+        return f"a few days before {written(said)}"
+    if match["count"]:
+        return _ago(match["count"].lower(), match["step"].lower(), match[0][:-4], said, before)
+    counts_from_now = not _DETERMINER.search(before) and after != " of "
+    if match["side"]:
+        unit = match["unit"].lower()
+        return _shifted(match["side"].lower(), unit, said) if counts_from_now else None
+    phrase = match["day"].lower().split()
+    if phrase[0] == "last" and not counts_from_now:
+        return None
+    offset = next((days for word, days in _DAY_OFFSETS.items() if word in phrase), 0)
+    day = written(said + timedelta(days=offset))
+    part = match["part"] or (phrase[1] if phrase[0] == "this" else None)
+    return f"on the {part.lower()} of {day}" if part else f"on {day}"
+
+
+def _ago(count: str, step: str, amount: str, said: date, before: str) -> str | None:
+    number = int(count) if count.isdigit() else _COUNTS.get(count)
+    is_exact = number and not _LONGER_COUNT.search(before) and not _ROUGHLY.search(before)
+    if number and is_exact and step == "day":
+        return f"on {written(said - timedelta(days=number))}"
+    if number and is_exact and step in ("month", "year"):
+        return _months_away(said, -number, step)
+    return f"{amount.lower()} before {written(said)}"
+
+
+def _shifted(side: str, unit: str, said: date) -> str | None:
+    direction = {"last": -1, "this past": -1, "this": 0, "this coming": 1, "next": 1}[side]
+    if unit in ("month", "year"):
+        # "This past year" is the twelve months up to now, not the calendar's last year.
+        return None if " " in side else _months_away(said, direction, unit)
+    if unit.capitalize() in MONTHS:
+        if direction == 0:
+            return None  # "this may ..."
+        ahead = (MONTHS.index(unit.capitalize()) + 1 - said.month) * direction % 12 or 12
+        return _months_away(said, ahead * direction, "month")
+    if direction == 0:
+        return f"the week of {written(said)}" if unit == "week" else None
+    name = _WEEKDAYS[unit[:3]].capitalize() if unit[:3] in _WEEKDAYS else unit
+    return f"the {name} {'before' if direction < 0 else 'after'} {written(said)}"
+
+
+def _months_away(said: date, count: int, unit: str) -> str:
+    if unit == "year":
+        return f"in {said.year + count}"
+    year, month = divmod(said.year * 12 + said.month - 1 + count, 12)
+    return f"in {MONTHS[month]} {year}"

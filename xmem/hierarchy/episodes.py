@@ -1,0 +1,61 @@
+"""Cutting the stream into episodes. A cut looks back only, so single and bulk adds agree."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from xmem.hierarchy.statements import substance
+from xmem.hierarchy.tree import Tree
+from xmem.models.embedder import normalised
+from xmem.nodes import Episode, Message
+from xmem.settings import EpisodeSettings
+
+# Fewer terms than this can't tell a topic.
+_TOPIC_TERMS = 3
+
+
+def preceding(tree: Tree, message: Message, settings: EpisodeSettings) -> Message | None:
+    """The message just before in the same session and branch, unless a pause lies between."""
+    if message.key not in tree.before:
+        return None
+    previous = tree.messages[tree.before[message.key]]
+    gap = abs(message.time.timestamp() - previous.time.timestamp())
+    return previous if gap <= settings.pause_minutes * 60 else None
+
+
+def place(tree: Tree, message: Message, settings: EpisodeSettings) -> None:
+    """Add a message to the open episode of its session and branch, or start a new one."""
+    previous = preceding(tree, message, settings)
+    episode = tree.episodes[tree.episode_of[previous.key]] if previous else None
+    if episode and not _ends_before(tree, episode, message, settings):
+        tree.put_episode(replace(episode, messages=(*episode.messages, message.key)))
+    else:
+        key = tree.new_key(Episode)
+        tree.put_episode(Episode(key, (message.key,), episode.sitting if episode else key))
+
+
+def _ends_before(tree: Tree, episode: Episode, message: Message, settings: EpisodeSettings) -> bool:
+    if len(episode.messages) >= settings.max_messages:
+        return True
+    last = tree.messages[episode.messages[-1]]
+    is_reply = message.role == "tool" or (
+        last.speaker != message.speaker and last.content.rstrip().endswith("?")
+    )
+    if len(episode.messages) < settings.min_messages or is_reply:
+        return False
+    earlier = [key for each in episode.messages for key in tree.passages_of[each]]
+    if not earlier or len(substance(message.content[:500])) < _TOPIC_TERMS:
+        return False
+    topic = tree.passage_vectors.vectors(earlier)
+    opening = tree.passage_vectors.vectors(tree.passages_of[message.key][:1])[0]
+    return float((topic @ opening).max()) < tree.spread.cosine(settings.shift)
+
+
+def central_facts(tree: Tree, episode: Episode) -> list[str]:
+    """The episode's facts, nearest to its centre first."""
+    facts = [key for each in episode.messages for key in tree.semantics_of[each]]
+    if not facts:
+        return []
+    vectors = tree.semantic_graph.vectors(facts)
+    order = np.argsort(-(vectors @ normalised(vectors.mean(axis=0))).round(5), kind="stable")
+    return [tree.semantics[facts[i]].text for i in order]

@@ -1,0 +1,89 @@
+"""Telling statements from questions and small talk, in English."""
+
+import re
+
+from xmem.hierarchy.voice import speaks_of_self
+from xmem.text import stem, terms, word_set
+
+_GREETINGS = """hi hey hello hiya heya yo bye goodbye cheers thanks thank thx wow whoa woah oh ooh
+    ah aw aww awww haha hahaha ha lol lmao omg hmm ugh ok okay well yeah yep yup yes no nope nah
+    sure congrats congratulations anyway btw totally definitely absolutely exactly agreed sorry"""
+_PLEASANTRIES = frozenset(
+    map(
+        stem,
+        word_set(
+            f"""{_GREETINGS} good great nice cool awesome amazing wonderful fantastic lovely sweet
+            fine glad happy proud sounds looks seems really pretty super much lot lots true right
+            agree appreciate welcome please luck care take see talk chat catch soon later morning
+            evening night day today weekend long time hear know mean think guess bet hope wait
+            keep going go get got gonna gotta thing things stuff way one everything something
+            anything nothing else new news bad worries problem fun funny kind words let like love
+            doing always ever never even still feel make sense interesting fair enough alright
+            indeed perfect idea ya u awesome friend buddy mate man dude done say tell ask share
+            wanna want well hmm hi huh bit little isn won ain weather lately busy"""
+        ),
+    )
+)
+_OPENING = re.compile(
+    rf"(?:(?:{'|'.join(_GREETINGS.split())})\b ?[,!.:–-]+(?: |$))+", re.IGNORECASE
+)
+# "It's important to stay positive" comments on the talk and tells nothing of the speaker.
+_PLATITUDE = re.compile(r"(?:it|that)(?:'s| is) (?:\w+ ){1,3}(?:to|how|when)\b", re.IGNORECASE)
+_YES_OR_NO = re.compile(r"(?:yes|yeah|yep|yup|no|nope|nah|never|not yet)\b(?! (?:worr|prob|way))", re.I)
+_ASKING = re.compile(
+    r"(?:what if|(?:what|which|who|where|when|why|how)(?:'?s| \w+)? (?:do|does|did|are|is|was|were"
+    r"|have|can|should) (?:you|u|i|we)|(?:do|did|are|have|can|could|would|will) (?:you|u))\b",
+    re.IGNORECASE,
+)
+_SECOND_PERSON = re.compile(r"\b(?:you|your|yours|u|ur|ya)\b", re.IGNORECASE)
+_GUESSING = re.compile(r"\b(?:probably|maybe|perhaps|might|must|i (?:bet|guess|suppose))\b", re.I)
+_REACTING = re.compile(
+    r"\b(?:sounds?|looks?|that'?s (?:so|such|really|great|awesome)|glad|proud of|keep|thanks?|"
+    r"congrats|sorry|hope|wish|here for|what an?)\b",
+    re.IGNORECASE,
+)
+
+
+def substance(text: str, names: frozenset[str] = frozenset()) -> list[str]:
+    """The terms of a text that are neither pleasantries nor one of the `names`."""
+    return [term for term in terms(text) if term not in _PLEASANTRIES and term not in names]
+
+
+def is_question(sentence: str) -> bool:
+    if re.search(r"[?？][\W_]*$", sentence[-12:]):
+        return True
+    return not sentence.endswith((".", "!")) and bool(_ASKING.match(without_opening(sentence)))
+
+
+def is_yes_or_no(sentence: str) -> bool:
+    return bool(_YES_OR_NO.match(sentence))
+
+
+def without_opening(sentence: str) -> str:
+    """Leave out a leading "Oh, wow,". Without a comma the word may matter, as in "No walnuts"."""
+    match = _OPENING.match(sentence)
+    return sentence[match.end() :] if match else sentence
+
+
+def without_address(sentence: str, listener: str) -> str:
+    """Leave out the listener's name, or its start, where it only addresses: "Thanks, Mel!"."""
+    short_forms = "|".join(re.escape(listener[:end]) for end in range(3, len(listener[:30]) + 1))
+    if not short_forms:
+        return sentence
+    address = rf"^(?:(?:hey|hi|wow|thanks|oh|yeah) )?(?:{short_forms}), |, (?:{short_forms})(?=[.!?,])"
+    return re.sub(address, "", sentence, flags=re.IGNORECASE)
+
+
+def is_statement(sentence: str, names: frozenset[str]) -> bool:
+    """Whether a sentence tells something, rather than greets, praises, guesses or asks."""
+    body = without_opening(sentence).replace("’", "'")
+    count = len(substance(body, names))
+    if is_question(sentence) or (_PLATITUDE.match(body) and not re.search(r"\b(?:I|my|me)\b", body)):
+        return False
+    if _SECOND_PERSON.search(body):
+        if _GUESSING.search(body) or _REACTING.search(body):
+            return speaks_of_self(body) and count >= 4
+        return count >= 3 or (count == 2 and speaks_of_self(body))
+    if speaks_of_self(body):
+        return count >= 1
+    return count >= (4 if _REACTING.search(body) else 2)

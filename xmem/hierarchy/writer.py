@@ -1,0 +1,158 @@
+"""The writes on a tree. Each leaves all four levels whole, ready to be committed."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from xmem.errors import InputError
+from xmem.hierarchy import episodes, themes
+from xmem.hierarchy.builder import Builder
+from xmem.hierarchy.spread import measure_spread
+from xmem.hierarchy.tree import Tree
+from xmem.models.embedder import Embedder, unit_vectors
+from xmem.nodes import Episode, Level, Message, Passage, Semantic, Span, Theme
+from xmem.progress import track
+from xmem.settings import Settings
+from xmem.text import blank, one_line, passages
+
+
+def passage_text(speaker: str, said: str) -> str:
+    """What is embedded for a passage."""
+    return f"{speaker}: {one_line(said)}"
+
+
+@dataclass(frozen=True)
+class Writer:
+    embedder: Embedder
+    builder: Builder
+    settings: Settings
+
+    def add(self, tree: Tree, messages: Sequence[Message]) -> None:
+        messages = [replace(each, key=tree.new_key(Message)) for each in _unseen(tree, messages)]
+        if messages and not tree.messages:
+            tree.spread = measure_spread(self.embedder)
+        for message in messages:
+            tree.add_message(message)
+        semantics = [
+            Semantic(tree.new_key(Semantic), *fact, valid_from=message.time)
+            for message in track(messages, "Finding facts")
+            for fact in self.builder.facts(
+                message, episodes.preceding(tree, message, self.settings.episodes)
+            )
+        ]
+        self._index(tree, messages, semantics)
+        for message in messages:
+            episodes.place(tree, message, self.settings.episodes)
+        self._settle(tree, semantics)
+
+    def forget(self, tree: Tree, nodes: Sequence[tuple[Level, int]]) -> None:
+        """Remove whole messages, and blank the semantics' statements in their messages."""
+        messages = {key for level, key in nodes if level == "message"}
+        messages.update(*(tree.episodes[k].messages for level, k in nodes if level == "episode"))
+        semantics = {key for level, key in nodes if level == "semantic"}
+        semantics.update(*(tree.themes[k].semantics for level, k in nodes if level == "theme"))
+        erasures = defaultdict(list)
+        for key in semantics:
+            span = tree.semantics[key].span
+            if span.message not in messages:
+                erasures[span.message].append(span)
+        gone = [Span(key, 0, len(tree.messages[key].content)) for key in messages]
+        gone += [span for spans in erasures.values() for span in spans]
+        replies = self._remove_citing(tree, gone)
+
+        for key in [*messages, *erasures]:
+            tree.remove_passages(key)
+            episode = tree.episodes[tree.episode_of[key]]
+            kept = tuple(each for each in episode.messages if each != key or key in erasures)
+            tree.put_episode(replace(episode, messages=kept))
+            if key in erasures:
+                tree.replace_message(_erased(tree.messages[key], erasures[key]))
+            else:
+                tree.remove_message(key)
+
+        # A reply loses the question that it was joined to, and stays if it can stand alone.
+        restated = [
+            replace(reply, text=fact.text, span=fact.span, question=None)
+            for reply in replies
+            for fact in self.builder.facts(tree.messages[reply.span.message], None)
+            if fact.span.start == reply.span.start
+        ]
+        self._index(tree, [tree.messages[key] for key in erasures], restated)
+        self._settle(tree, restated)
+
+    def reembed(self, tree: Tree, fresh: Tree) -> None:
+        """Fill a fresh tree with the same nodes and this writer's vectors."""
+        fresh.spread = measure_spread(self.embedder)
+        for message in tree.messages.values():
+            fresh.add_message(message)
+        self._embed(fresh, list(tree.passages.values()), list(tree.semantics.values()))
+        for theme in tree.themes.values():
+            fresh.put_theme(theme)
+
+    def _remove_citing(self, tree: Tree, gone: Sequence[Span]) -> list[Semantic]:
+        """Remove the semantics that cite any of the spans. Return those whose own words remain."""
+        by_message = defaultdict(list)
+        for span in gone:
+            by_message[span.message].append(span)
+
+        def is_gone(span: Span) -> bool:
+            return any(span.overlaps(other) for other in by_message.get(span.message, ()))
+
+        near = {*by_message, *(tree.after[key] for key in by_message if key in tree.after)}
+        facts = [tree.semantics[key] for each in sorted(near) for key in tree.semantics_of[each]]
+        citing = [fact for fact in facts if any(map(is_gone, fact.spans))]
+        for fact in citing:
+            tree.remove_semantic(fact.key)
+            tree.touched[Episode].add(tree.episode_of[fact.span.message])
+        return [fact for fact in citing if not is_gone(fact.span)]
+
+    def _index(self, tree: Tree, messages: Sequence[Message], facts: Sequence[Semantic]) -> None:
+        cut = [
+            Passage(tree.new_key(Passage), Span(message.key, start, end))
+            for message in messages
+            for start, end in passages(message.content)
+        ]
+        self._embed(tree, cut, facts)
+
+    def _embed(self, tree: Tree, cut: Sequence[Passage], facts: Sequence[Semantic]) -> None:
+        texts = [passage_text(tree.messages[p.span.message].speaker, tree.quote(p.span)) for p in cut]
+        vectors = unit_vectors(self.embedder, texts + [fact.text for fact in facts], "passage")
+        # Round as the store does, so that a reopened vault behaves like this one.
+        vectors = vectors.astype(np.float16).astype(np.float32)
+        tree.add_passages(cut, vectors[: len(cut)])
+        tree.add_semantics(facts, vectors[len(cut) :])
+
+    def _settle(self, tree: Tree, new: Sequence[Semantic]) -> None:
+        """Sort new semantics into themes, then rewrite each summary and label that is out of date."""
+        for semantic in track(new, "Sorting into themes"):
+            themes.attach(tree, semantic.key, self.settings.themes)
+        themes.merge_tiny(tree, self.settings.themes)
+        for key in tree.touched[Episode] & tree.episodes.keys():
+            episode = tree.episodes[key]
+            messages = [tree.messages[each] for each in episode.messages]
+            summary = self.builder.summary(messages, episodes.central_facts(tree, episode))
+            tree.episodes[key] = replace(episode, summary=summary)
+        for key in tree.touched[Theme] & tree.themes.keys():
+            facts = [tree.semantics[each] for each in tree.themes[key].semantics]
+            speakers = [tree.messages[s.message].speaker for fact in facts for s in fact.spans]
+            label = self.builder.label([fact.text for fact in facts], speakers)
+            tree.themes[key] = replace(tree.themes[key], label=label)
+
+
+def _unseen(tree: Tree, messages: Sequence[Message]) -> list[Message]:
+    new: dict[str, Message] = {}
+    for message in messages:
+        if message.id in tree.key_of:
+            first = tree.messages[tree.key_of[message.id]]
+        else:
+            first = new.setdefault(message.id, message)
+        if blank(message.content, first.erased) != first.content:
+            raise InputError(f"The id {message.id!r} belongs to a message with other text.")
+    return list(new.values())
+
+
+def _erased(message: Message, spans: Sequence[Span]) -> Message:
+    erased = tuple(sorted({*message.erased, *((span.start, span.end) for span in spans)}))
+    return replace(message, content=blank(message.content, erased), erased=erased)

@@ -1,0 +1,1 @@
+"""The models that xmem calls: a Protocol and its adapters each."""

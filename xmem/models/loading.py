@@ -1,0 +1,73 @@
+"""What all adapters share when they load a model."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import wraps
+from pathlib import Path
+from typing import Any, TypeVar
+
+from xmem.errors import ModelError
+from xmem.text import one_line
+
+T = TypeVar("T")
+_lock = threading.RLock()
+
+
+def once(load: Callable[[Any], T]) -> Callable[[Any], T]:
+    """Run a method at its first call only, also when several threads make that call."""
+    slot = f"_{load.__name__}_loaded"
+
+    @wraps(load)
+    def loaded(self: Any) -> T:
+        if slot not in vars(self):
+            with _lock:
+                if slot not in vars(self):
+                    vars(self)[slot] = load(self)
+        return vars(self)[slot]
+
+    return loaded
+
+
+@contextmanager
+def loading(name: str) -> Iterator[None]:
+    """Name the model in whatever a hub client or runtime raises; they share no error type."""
+    try:
+        yield
+    except Exception as error:
+        raise ModelError(f"Can't load the model {name}: {one_line(str(error))}") from error
+
+
+class HubModel:
+    """A model that is named by its folder, or by its name on the Hugging Face hub."""
+
+    def __init__(self, model: str) -> None:
+        self.name = model
+
+    def count_tokens(self, text: str) -> int:
+        return len(self._tokenizer().encode(text, add_special_tokens=False))
+
+    @once
+    def revision(self) -> str:
+        """The hub's commit, or the time at which the folder last changed."""
+        folder = Path(self.name)
+        if folder.is_dir():
+            return f"changed-{max(path.stat().st_mtime_ns for path in [folder, *folder.rglob('*')])}"
+        with loading(self.name):
+            return self._file("config.json").parent.name
+
+    @once
+    def _tokenizer(self) -> Any:
+        with loading(self.name):
+            from tokenizers import Tokenizer
+
+            tokenizer = Tokenizer.from_file(str(self._file("tokenizer.json")))
+        tokenizer.no_truncation()
+        tokenizer.no_padding()
+        return tokenizer
+
+    def _file(self, filename: str) -> Path:
+        from huggingface_hub import hf_hub_download
+
+        folder = Path(self.name)
+        return folder / filename if folder.is_dir() else Path(hf_hub_download(self.name, filename))

@@ -1,0 +1,118 @@
+"""Readers answer a prompt and tell how uncertain they were."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, Protocol
+
+import numpy as np
+
+from xmem.errors import InputError
+from xmem.models.entropy import log_softmax, token_entropies
+from xmem.models.loading import HubModel, loading, once
+
+DEFAULT_READER = "google/flan-t5-base"
+
+
+@dataclass(frozen=True)
+class Reply:
+    """A greedy answer. The tuples have an entry per generated token, the end token included."""
+
+    text: str
+    entropies: tuple[float, ...]
+    logprobs: tuple[float, ...]
+    prompt_tokens: int
+
+    @property
+    def tokens(self) -> int:
+        """All that the reader took in and gave out."""
+        return self.prompt_tokens + len(self.entropies)
+
+
+class Reader(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def window(self) -> int:
+        """The most tokens that a prompt may have."""
+
+    def count_tokens(self, text: str) -> int:
+        """Must be cheap: ungated recall counts tokens and never generates."""
+
+    def generate(self, prompt: str) -> Reply: ...
+
+
+class Seq2SeqReader(HubModel):
+    """A T5-like model on CTranslate2, converted at first use and kept beside the hub's cache.
+
+    T5 has no hard window, so `window` is a cap that keeps time and memory in bounds.
+    """
+
+    def __init__(
+        self,
+        model: str = DEFAULT_READER,
+        precision: str = "int8",
+        window: int = 2048,
+        max_answer_tokens: int = 32,
+    ) -> None:
+        super().__init__(model)
+        self.precision = precision
+        self.window = window
+        self.max_answer_tokens = max_answer_tokens
+
+    def generate(self, prompt: str) -> Reply:
+        tokenizer = self._tokenizer()
+        source = [tokenizer.id_to_token(token) for token in tokenizer.encode(prompt).ids]
+        if len(source) > self.window:
+            raise InputError(
+                f"The prompt has {len(source)} tokens, and {self.name} takes {self.window}."
+            )
+        (result,) = self._translator().translate_batch(
+            [source],
+            beam_size=1,
+            max_input_length=0,  # the default cuts at 1,024 tokens
+            min_decoding_length=0,  # the default masks the end token, which changes the entropy
+            max_decoding_length=self.max_answer_tokens,
+            return_logits_vocab=True,
+            return_end_token=True,
+        )
+        logits = np.stack([_on_cpu(step) for step in result.logits[0]])
+        return Reply(
+            text=tokenizer.decode([tokenizer.token_to_id(t) for t in result.hypotheses[0]]).strip(),
+            entropies=tuple(token_entropies(logits).tolist()),
+            logprobs=tuple(log_softmax(logits).max(axis=-1).tolist()),
+            prompt_tokens=len(source),
+        )
+
+    @once
+    def _translator(self) -> Any:
+        with loading(self.name):
+            import ctranslate2
+
+            return ctranslate2.Translator(
+                str(self._converted()), device="auto", compute_type=self.precision
+            )
+
+    def _converted(self) -> Path:
+        from ctranslate2.converters import TransformersConverter
+        from filelock import FileLock
+        from huggingface_hub import cached_assets_path
+
+        shelf = cached_assets_path("xmem", self.name, self.revision())
+        folder = shelf / self.precision
+        with FileLock(shelf / "lock"):
+            if not folder.exists():
+                # Renaming at the end means that an interrupted conversion is never used.
+                with TemporaryDirectory(dir=shelf) as scratch:
+                    converter = TransformersConverter(self.name)
+                    os.rename(converter.convert(f"{scratch}/model", None, self.precision), folder)
+        return folder
+
+
+def _on_cpu(logits: Any) -> np.ndarray:
+    import ctranslate2
+
+    on_host = logits.to_device(ctranslate2.Device.cpu).to(ctranslate2.DataType.float32)
+    return np.array(on_host)

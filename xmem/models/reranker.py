@@ -1,0 +1,31 @@
+"""Rerankers score a query against each of a few texts."""
+
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+import numpy as np
+
+from xmem.models.loading import HubModel, loading, once
+
+
+class Reranker(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    def score(self, query: str, texts: Sequence[str]) -> np.ndarray:
+        """One score per text; higher is better."""
+
+
+class CrossEncoderReranker(HubModel):
+    def __init__(self, model: str = "cross-encoder/ms-marco-MiniLM-L6-v2") -> None:
+        super().__init__(model)
+
+    def score(self, query: str, texts: Sequence[str]) -> np.ndarray:
+        return self._model().predict([(query, text) for text in texts], show_progress_bar=False)
+
+    @once
+    def _model(self) -> Any:
+        with loading(self.name):
+            from sentence_transformers import CrossEncoder
+
+            return CrossEncoder(self.name)

@@ -1,0 +1,153 @@
+"""The four node types and the results of reads: plain frozen data.
+
+Inside a space a node is known by its `key`, which counts up and is never used again.
+"""
+
+import re
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Literal, NamedTuple
+
+Level = Literal["message", "episode", "semantic", "theme"]
+Role = Literal["user", "assistant", "system", "tool"]
+DERIVED_ID = re.compile(r"(episode|semantic|theme):([0-9]{1,18})")
+
+
+class Span(NamedTuple):
+    """Characters `start` to `end` of the message with the key `message`."""
+
+    message: int
+    start: int
+    end: int
+
+    def holds(self, other: "Span") -> bool:
+        return self.message == other.message and self.start <= other.start <= other.end <= self.end
+
+    def overlaps(self, other: "Span") -> bool:
+        return self.message == other.message and self.start < other.end and other.start < self.end
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    """One raw turn. `erased` lists the ranges of `content` that were forgotten and blanked."""
+
+    key: int
+    id: str
+    content: str
+    time: datetime
+    role: Role = "user"
+    name: str | None = None
+    session: str | None = None
+    branch: str | None = None
+    parent: str | None = None
+    tool_call_id: str | None = None
+    metadata: dict[str, Any] = field(default_factory=dict)
+    erased: tuple[tuple[int, int], ...] = ()
+
+    @property
+    def speaker(self) -> str:
+        return self.name or self.role.capitalize()
+
+
+@dataclass(frozen=True, slots=True)
+class Passage:
+    """What is indexed and quoted: a whole message, or a few sentences of a long one."""
+
+    key: int
+    span: Span
+
+
+@dataclass(frozen=True, slots=True)
+class Episode:
+    """Contiguous messages on one topic. Episodes with no pause between share a `sitting`."""
+
+    key: int
+    messages: tuple[int, ...]
+    sitting: int
+    summary: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Semantic:
+    """A fact that stands alone. It states `span`, in reply to `question` if there is one.
+
+    `moved` tells whether a split or merge has ever put it in another theme.
+    """
+
+    key: int
+    text: str
+    span: Span
+    question: Span | None
+    valid_from: datetime
+    valid_to: datetime | None = None
+    moved: bool = False
+
+    @property
+    def spans(self) -> tuple[Span, ...]:
+        return (self.question, self.span) if self.question else (self.span,)
+
+
+@dataclass(frozen=True, slots=True)
+class Theme:
+    key: int
+    semantics: tuple[int, ...]
+    label: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Growth:
+    """The themes at one size of the memory: f, its two terms, and the share of moved semantics."""
+
+    semantics: int
+    themes: int
+    f: float
+    sparsity: float
+    sem: float
+    reassigned: float
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    """A node of any level, as callers see it. `score` is set by `search`."""
+
+    id: str
+    level: Level
+    text: str
+    time: datetime
+    sources: tuple[str, ...]
+    children: tuple[str, ...] = ()
+    speaker: str | None = None
+    session: str | None = None
+    metadata: dict[str, Any] = field(default_factory=dict, hash=False)
+    score: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    """One step of a recall. `before` and `after` are entropies in nats, where a probe ran."""
+
+    action: Literal["select", "start", "admit", "refuse", "skip", "stop"]
+    reason: str
+    level: Level | None = None
+    ids: tuple[str, ...] = ()
+    before: float | None = None
+    after: float | None = None
+    tokens: int = 0
+    answer: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Recall:
+    """A context that is ready for a prompt, with the items in it and how they were chosen."""
+
+    text: str
+    items: list[Item]
+    tokens: int
+    probe_tokens: int
+    trace: list[Decision]
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    text: str
+    recall: Recall

@@ -1,0 +1,124 @@
+"""The context: dated, attributed, free of repeats and within a budget."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+from functools import cached_property
+
+import numpy as np
+
+from xmem.nodes import Item, Level, Span
+from xmem.retrieval.prompt import dated
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """An item as it would stand in the context, with the words of a message that it gives.
+
+    `terms` are what it says, and `asked` the question that it needs before it to make sense.
+    """
+
+    item: Item
+    text: str
+    episode: int = 0
+    span: Span | None = None
+    terms: frozenset[str] = frozenset()
+    vector: np.ndarray | None = None
+    asked: "Evidence | None" = None
+
+    def holds(self, other: "Evidence") -> bool:
+        if self.span and other.span and self.span.holds(other.span):
+            return True
+        same_words = (self.text, self.day) == (other.text, other.day)
+        return same_words and self.asked is None and other.asked is None
+
+    @property
+    def day(self) -> date:
+        return self.item.time.date()
+
+
+@dataclass(frozen=True)
+class Step:
+    """Evidence that is admitted or refused as one. Admitting it opens its `finer` steps."""
+
+    level: Level
+    ids: tuple[str, ...]
+    evidence: tuple[Evidence, ...]
+    finer: tuple["Step", ...] = ()
+
+
+@dataclass(frozen=True)
+class Twins:
+    """Tells when a piece of evidence would be the third to say much the same."""
+
+    cosine: float = np.inf
+    wanted: frozenset[str] = frozenset()
+
+    def crowd_out(self, piece: Evidence, kept: Sequence[Evidence]) -> bool:
+        if piece.vector is None:
+            return False
+        twins = [
+            old for old in kept if old.vector is not None and old.vector @ piece.vector >= self.cosine
+        ]
+        # A number, or a term of the query, may be just what sets it apart.
+        new = piece.terms.difference(*(twin.terms for twin in twins))
+        return len(twins) >= 2 and not any(t in self.wanted or t[0].isdigit() for t in new)
+
+
+@dataclass(frozen=True)
+class Context:
+    budget: int
+    count_tokens: Callable[[str], int]
+    twins: Twins = Twins()
+    evidence: tuple[Evidence, ...] = ()
+
+    @cached_property
+    def lines(self) -> list[list[Evidence]]:
+        """A line for each episode and day, best first, and within it the order of speaking."""
+        lines: dict[tuple[int, date], list[Evidence]] = {}
+        for piece in self.evidence:
+            line = lines.setdefault((piece.episode, piece.day), [])
+            line.append(piece)
+            if piece.asked and not any(each.holds(piece.asked) for each in self.evidence):
+                line.append(piece.asked)
+        return [sorted(line, key=lambda piece: piece.span or ()) for line in lines.values()]
+
+    @cached_property
+    def text(self) -> str:
+        return "\n".join(
+            dated(line[0].item.time, " ".join(piece.text for piece in line)) for line in self.lines
+        )
+
+    @cached_property
+    def tokens(self) -> int:
+        return self.count_tokens(self.text) if self.evidence else 0
+
+    @property
+    def fits(self) -> bool:
+        return self.tokens <= self.budget
+
+    @property
+    def items(self) -> list[Item]:
+        return list({piece.item.id: piece.item for line in self.lines for piece in line}.values())
+
+    def plus(self, evidence: Iterable[Evidence]) -> "Context":
+        """Add what is new. A message that says more than its facts takes their place."""
+        kept = list(self.evidence)
+        for piece in evidence:
+            if any(old.holds(piece) for old in kept):
+                continue
+            if inside := [old for old in kept if piece.holds(old)]:
+                if piece.terms.difference(*(old.terms for old in inside)):
+                    kept[kept.index(inside[0])] = piece
+                    kept = [old for old in kept if old not in inside]
+            elif not self.twins.crowd_out(piece, kept):
+                kept.append(piece)
+        return self if kept == list(self.evidence) else replace(self, evidence=tuple(kept))
+
+    def filled(self, evidence: Iterable[Evidence]) -> "Context":
+        """Add each piece that fits."""
+        context = self
+        for piece in evidence:
+            if (grown := context.plus([piece])).fits:
+                context = grown
+        return context

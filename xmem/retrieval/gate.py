@@ -1,0 +1,117 @@
+"""Stage II: finer evidence is admitted only if the reader's uncertainty falls."""
+
+import random
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from typing import NamedTuple, Protocol
+
+from xmem.errors import ModelError
+from xmem.models.reader import Reader, Reply
+from xmem.nodes import Decision
+from xmem.retrieval.context import Context, Step
+from xmem.retrieval.prompt import Prompt
+from xmem.settings import GateSettings
+
+
+@dataclass(frozen=True)
+class Probe:
+    """Puts the question to the reader with a given context."""
+
+    reader: Reader
+    prompt: Prompt
+
+    def __call__(self, context: Context) -> Reply:
+        return self.reader.generate(self.prompt.around(context.text))
+
+    def cost(self, context: Context) -> int:
+        return self.reader.count_tokens(self.prompt.around(context.text))
+
+
+class Outcome(NamedTuple):
+    """`reply` is the reader's answer from `context`, if that was probed."""
+
+    context: Context
+    reply: Reply | None
+    trace: list[Decision]
+
+
+class Gate(Protocol):
+    def __call__(self, context: Context, steps: Sequence[Step], probe: Probe) -> Outcome: ...
+
+
+@dataclass(frozen=True)
+class UncertaintyGate:
+    settings: GateSettings
+
+    def __call__(self, context: Context, steps: Sequence[Step], probe: Probe) -> Outcome:
+        reply = probe(context)
+        baseline, spent, refusals = self._uncertainty(reply), reply.tokens, 0
+        trace = [Decision("start", "the first context", None, (), None, baseline, spent, reply.text)]
+        queue = deque(steps)
+        while not (stop := self._reason_to_stop(baseline, refusals, queue)):
+            step = queue.popleft()
+            trial = context.plus(step.evidence)
+            if objection := _objection(context, trial):
+                trace.append(Decision("skip", objection, step.level, step.ids))
+                if trial is context:
+                    queue.extendleft(reversed(step.finer))
+                continue
+            if spent + probe.cost(trial) > self.settings.probe_tokens:
+                stop = "the next probe would pass the budget of probe tokens"
+                break
+            tried = probe(trial)
+            after, spent = self._uncertainty(tried), spent + tried.tokens
+            facts = (step.level, step.ids, baseline, after, tried.tokens, tried.text)
+            if self._helps(baseline, after, trial):
+                trace.append(Decision("admit", "the uncertainty fell", *facts))
+                context, reply, baseline, refusals = trial, tried, after, 0
+                queue.extendleft(reversed(step.finer))
+            else:
+                trace.append(Decision("refuse", "the uncertainty did not fall enough", *facts))
+                refusals += 1
+        return Outcome(context, reply, [*trace, Decision("stop", stop, after=baseline)])
+
+    def _uncertainty(self, reply: Reply) -> float:
+        if not reply.entropies:
+            raise ModelError("The reader gave no token entropies. Use another, or gate=False.")
+        if self.settings.measure == "first_token":
+            return reply.entropies[0]
+        if self.settings.measure == "likelihood":
+            return -fmean(reply.logprobs)
+        return fmean(reply.entropies)
+
+    def _helps(self, before: float, after: float, trial: Context) -> bool:
+        if self.settings.measure == "random":
+            return random.Random(trial.text).random() < 0.5
+        return before - after > self.settings.threshold
+
+    def _reason_to_stop(self, uncertainty: float, refusals: int, queue: deque[Step]) -> str | None:
+        if uncertainty < self.settings.confident:
+            return "the reader is confident"
+        if refusals >= self.settings.patience:
+            return "additions have stopped helping"
+        return None if queue else "no evidence is left"
+
+
+def ungated(context: Context, steps: Sequence[Step]) -> Outcome:
+    """Admit every step that fits, the coarse ones first."""
+    trace = []
+    queue = deque(steps)
+    while queue:
+        step = queue.popleft()
+        trial = context.plus(step.evidence)
+        objection = _objection(context, trial)
+        action = "skip" if objection else "admit"
+        trace.append(Decision(action, objection or "the gate is off", step.level, step.ids))
+        if trial.fits:
+            context = trial
+            queue.extend(step.finer)
+    return Outcome(context, None, trace)
+
+
+def _objection(context: Context, trial: Context) -> str | None:
+    if trial is context:
+        return "it repeats the context"
+    return None if trial.fits else "it does not fit the budget"

@@ -1,0 +1,55 @@
+"""What a query asks for: its vector and terms, and the speakers and dates that it names."""
+
+import re
+from dataclasses import dataclass
+from datetime import datetime
+
+import numpy as np
+
+from xmem.hierarchy import dates
+from xmem.hierarchy.tree import Tree
+from xmem.hierarchy.voice import third_person
+from xmem.models.embedder import Embedder, unit_vectors
+from xmem.text import terms, words
+
+_ASKS_TIME = re.compile(r"^when\b|\bhow long\b|\b(?:what|which) (?:date|day|month|year)\b", re.I)
+
+
+@dataclass(frozen=True)
+class Cue:
+    vector: np.ndarray
+    terms: list[str]
+    speakers: frozenset[str]
+    periods: list[dates.Period]
+    asks_time: bool
+
+
+def asker(tree: Tree, speaker: str | None) -> str | None:
+    """Who "I" is: the speaker given, or else the memory's user if it has only one."""
+    users = [name for name, role in tree.speakers if role == "user"]
+    return speaker or (users[0] if len(users) == 1 else None)
+
+
+def reworded(query: str, speaker: str | None) -> str:
+    """The query in the third person, as semantics are."""
+    return third_person(query, speaker, question=True) if speaker else query
+
+
+def read_query(
+    tree: Tree, embedder: Embedder, query: str, now: datetime | None, speaker: str | None
+) -> Cue:
+    text = reworded(query, asker(tree, speaker))
+    named = set(words(text))
+    speakers = {name for name, _ in tree.speakers if named.intersection(words(name)[:1])}
+    # A speaker's name mostly stands in the other speaker's turns, so it misleads as a keyword.
+    names = set(terms(" ".join(speakers)))
+    all_terms = list(dict.fromkeys(terms(text)))
+    latest = tree.latest()
+    now = now or (latest.time if latest else None)
+    return Cue(
+        vector=unit_vectors(embedder, [text], "query")[0],
+        terms=[term for term in all_terms if term not in names] or all_terms,
+        speakers=frozenset(speakers),
+        periods=dates.named_periods(dates.resolve(text, now.date()) if now else text),
+        asks_time=bool(_ASKS_TIME.search(text)),
+    )

@@ -1,0 +1,130 @@
+"""The read path from the top down: query, candidates, selection, gate, context."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+
+from xmem.hierarchy.tree import Tree
+from xmem.models.embedder import Embedder
+from xmem.models.reader import Reader
+from xmem.nodes import Answer, Decision, Level, Recall
+from xmem.retrieval.context import Context, Evidence, Step, Twins
+from xmem.retrieval.gate import Gate, Outcome, Probe, ungated
+from xmem.retrieval.prompt import Prompt
+from xmem.retrieval.query import asker, read_query
+from xmem.retrieval.ranking import Scores, rank
+from xmem.retrieval.selection import select
+from xmem.retrieval.steps import Stepper
+from xmem.settings import Settings
+
+NOTHING_TO_GO_ON = "No information available: the memory has nothing to go on."
+
+
+@dataclass(frozen=True)
+class Plan:
+    """All that a recall needs from the tree."""
+
+    prompt: Prompt
+    themes: tuple[str, ...] = ()
+    first: list[Evidence] = field(default_factory=list)
+    steps: list[Step] = field(default_factory=list)
+    twins: Twins = Twins()
+
+
+@dataclass(frozen=True)
+class Retriever:
+    embedder: Embedder
+    reader: Reader
+    gate: Gate
+    settings: Settings
+
+    def search(
+        self, tree: Tree, query: str, level: Level, k: int, now: datetime | None, speaker: str | None
+    ) -> Scores:
+        if not tree.passages:
+            return {}
+        cue = read_query(tree, self.embedder, query, now, speaker)
+        pool = self.settings.ranking.pool
+        while True:
+            scores = rank(tree, cue, pool, self.settings.ranking.weights).at(level, tree)
+            # Many candidates may lie in a few episodes, themes or long messages.
+            if len(scores) >= k or pool >= len(tree.passages):
+                return scores
+            pool = max(pool * 4, k)
+
+    def plan(self, tree: Tree, query: str, now: datetime | None, speaker: str | None) -> Plan:
+        prompt = Prompt(query, now, asker(tree, speaker))
+        if not tree.passages:
+            return Plan(prompt)
+        cue = read_query(tree, self.embedder, query, now, speaker)
+        ranking = rank(tree, cue, self.settings.ranking.pool, self.settings.ranking.weights)
+        themes, semantics = select(tree, ranking, self.settings.selection)
+        stepper = Stepper(tree, ranking, self.settings)
+        return Plan(
+            prompt,
+            tuple(f"theme:{key}" for key in themes),
+            [stepper.fact(key) for key in semantics],
+            stepper.steps(semantics),
+            Twins(tree.spread.cosine(self.settings.steps.repeat), frozenset(cue.terms)),
+        )
+
+    def recall(
+        self,
+        plan: Plan,
+        budget: int | None,
+        gate: bool | None,
+        count_tokens: Callable[[str], int] | None,
+    ) -> Recall:
+        return _recall(self._run(plan, budget, gate, count_tokens, reads=False))
+
+    def ask(self, plan: Plan, budget: int | None, gate: bool | None) -> Answer:
+        outcome = self._run(plan, budget, gate, None, reads=True)
+        if not outcome.context.evidence:
+            return Answer(NOTHING_TO_GO_ON, _recall(outcome))
+        # The probe of the final context has given the answer already.
+        reply = outcome.reply or Probe(self.reader, plan.prompt)(outcome.context)
+        return Answer(reply.text, _recall(outcome))
+
+    def _run(
+        self,
+        plan: Plan,
+        budget: int | None,
+        gate: bool | None,
+        count_tokens: Callable[[str], int] | None,
+        reads: bool,
+    ) -> Outcome:
+        gate = self.settings.gate.enabled if gate is None else gate
+        budget = self.settings.budget if budget is None else budget
+        context = Context(budget, count_tokens or self.reader.count_tokens, plan.twins)
+        if not plan.first and not plan.steps:
+            return Outcome(context, None, [Decision("stop", "the memory holds nothing")])
+        if gate or reads:
+            context = replace(context, budget=min(budget, plan.prompt.room(self.reader)))
+        context = context.filled(plan.first)
+        trace = [
+            Decision("select", "they are relevant and cover the candidates", level, ids)
+            for level, ids in (("theme", plan.themes), ("semantic", _ids(context)))
+            if ids
+        ]
+        steps = plan.steps
+        # With no fact to start from, the best step that fits is the first context.
+        while steps and not context.evidence:
+            context = context.filled(steps[0].evidence)
+            if context.evidence:
+                trace.append(Decision("select", "no semantic fits", steps[0].level, steps[0].ids))
+            steps = [*steps[0].finer, *steps[1:]]
+        if not context.evidence:
+            return Outcome(context, None, [Decision("stop", "nothing fits the budget")])
+        probe = Probe(self.reader, plan.prompt)
+        outcome = self.gate(context, steps, probe) if gate else ungated(context, steps)
+        return outcome._replace(trace=trace + outcome.trace)
+
+
+def _ids(context: Context) -> tuple[str, ...]:
+    return tuple(item.id for item in context.items)
+
+
+def _recall(outcome: Outcome) -> Recall:
+    context, _, trace = outcome
+    probe_tokens = sum(decision.tokens for decision in trace)
+    return Recall(context.text, context.items, context.tokens, probe_tokens, trace)

@@ -1,0 +1,59 @@
+"""Stage I: representatives that are relevant and cover the candidates, themes first.
+
+    next = argmax_i  alpha * sum_{u in new(i)} w_iu / Z  +  (1 - alpha) * relevance(i)
+
+new(i) is i and its neighbours on the kNN graph, less what is covered already.
+"""
+
+from itertools import islice
+
+import numpy as np
+
+from xmem.hierarchy.graph import NeighbourGraph
+from xmem.hierarchy.tree import Tree
+from xmem.retrieval.ranking import Ranking, Scores
+from xmem.settings import SelectionSettings
+
+
+def representatives(
+    relevance: np.ndarray, edges: np.ndarray, alpha: float, count: int, coverage: float
+) -> list[int]:
+    """Pick greedily until `count` are picked or the share `coverage` is covered.
+
+    `edges[i, u]` is w_iu: 1 for u = i, and 0 where u is no neighbour of i. Relevance is scaled to
+    [0, 1], and Z is the most that any one candidate covers at the start.
+    """
+    if not len(relevance):
+        return []
+    relevance = (relevance - relevance.min()) / (np.ptp(relevance) or 1)
+    z = edges.sum(axis=1).max()
+    uncovered = np.ones(len(relevance), bool)
+    picked: list[int] = []
+    while len(picked) < min(count, len(relevance)) and 1 - uncovered.mean() < coverage:
+        gains = alpha * (edges @ uncovered) / z + (1 - alpha) * relevance
+        gains[picked] = -np.inf
+        picked.append(int(gains.argmax()))
+        uncovered &= edges[picked[-1]] == 0
+    return picked
+
+
+def select(tree: Tree, ranking: Ranking, settings: SelectionSettings) -> tuple[list[int], list[int]]:
+    """The chosen themes, and the semantics chosen from them."""
+    pool = dict(islice(ranking.semantics.items(), settings.pool))
+    if not settings.enabled:
+        return [], list(pool)[: settings.semantics]
+    candidates = Ranking({}, pool).at("theme", tree)
+    themes = _pick(tree.theme_graph, candidates, settings.themes, settings)
+    members = {key: score for key, score in pool.items() if tree.theme_of[key] in themes}
+    return themes, _pick(tree.semantic_graph, members, settings.semantics, settings)
+
+
+def _pick(graph: NeighbourGraph, scores: Scores, count: int, settings: SelectionSettings) -> list[int]:
+    keys = list(scores)
+    edges = np.eye(len(keys))
+    for row, key in enumerate(keys):
+        near = graph.neighbours(key)
+        edges[row] += [max(near.get(other, 0), 0) for other in keys]
+    relevance = np.array(list(scores.values()))
+    picked = representatives(relevance, edges, settings.alpha, count, settings.coverage)
+    return [keys[at] for at in picked]

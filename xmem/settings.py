@@ -1,0 +1,116 @@
+"""Every setting of the engine, with its default. A mistyped name or a bad value is an error.
+
+A closeness is on the embedder's own scale: 0 is unrelated, 1 the same topic and 2 the same text.
+"""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, model_validator
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Closeness = Annotated[float, Field(ge=0, le=2)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class EpisodeSettings(Section):
+    pause_minutes: float = Field(30, gt=0)
+    """A longer silence ends an episode."""
+    shift: Closeness = 0.6
+    """A message that is less close than this to all of the episode starts a new topic."""
+    min_messages: PositiveInt = 3
+    """No topic shift ends a shorter episode."""
+    max_messages: PositiveInt = 12
+
+
+class SemanticSettings(Section):
+    resolve_dates: bool = True
+    assistant_chars: NonNegativeInt = 400
+    """A longer message from the assistant is prose, and makes no semantics."""
+
+
+class ThemeSettings(Section):
+    cap: int = Field(12, ge=2)
+    min_mean_size: float = Field(3, ge=1)
+    attach: Closeness = 1.25
+    """How close a new semantic must be to a centroid to join its theme."""
+    merge_choices: PositiveInt = 3
+    """How many neighbours a tiny theme is tried against."""
+    neighbours: int = Field(10, ge=3)
+    """The k of both kNN graphs."""
+    split: bool = True
+    merge: bool = True
+    moves: Literal["objective", "random"] = "objective"
+
+    @model_validator(mode="after")
+    def _leaves_room_to_merge(self) -> Self:
+        if self.cap < 2 * self.min_mean_size:
+            raise ValueError("cap must be at least twice min_mean_size")
+        return self
+
+
+class RankingSettings(Section):
+    pool: PositiveInt = 100
+    """How many candidates each index gives."""
+    weights: Literal["tree", "no_tree", "dense"] = "tree"
+    """`tree` and `no_tree` were fitted, with and without the upper levels. `dense` is the cosine."""
+
+
+class SelectionSettings(Section):
+    """Stage I."""
+
+    enabled: bool = True
+    """Off, the best semantics are taken with no regard to themes or coverage."""
+    pool: PositiveInt = 40
+    themes: PositiveInt = 5
+    semantics: NonNegativeInt = 4
+    alpha: Share = 0.3
+    """The weight of coverage against relevance."""
+    coverage: Share = 1.0
+    """Stop once this share of the candidates is covered."""
+
+
+class StepSettings(Section):
+    """What Stage II offers to the gate."""
+
+    unit: Literal["part", "summary", "message"] = "part"
+    """An episode's relevant part, its summary, or single messages with no episodes."""
+    count: NonNegativeInt = 20
+    part_size: PositiveInt = 3
+    part_margin: float = Field(2, ge=0)
+    """A part has up to `part_size` passages, whose scores lie this near to the episode's best."""
+    finer: NonNegativeInt = 1
+    """How many more passages an admitted part opens into."""
+    support: float = 0.5
+    """The weight, in an episode's rank, of the chosen semantics that it yielded."""
+    repeat: Closeness = 1.55
+    """Evidence that is this close to what the context holds twice already is left out."""
+
+
+class GateSettings(Section):
+    """Stage II. Uncertainties are in nats."""
+
+    enabled: bool = True
+    measure: Literal["entropy", "first_token", "likelihood", "random"] = "entropy"
+    threshold: float = 0.0
+    """Evidence is admitted if the uncertainty falls by more than this."""
+    confident: float = Field(0.3, ge=0)
+    """Stop once the uncertainty is below this."""
+    patience: PositiveInt = 2
+    """Stop after this many refusals in a row."""
+    probe_tokens: PositiveInt = 800
+    """No probe after the first starts if its prompt would take the total past this."""
+
+
+class Settings(Section):
+    budget: PositiveInt = 500
+    """The most tokens in a recalled context, unless the call names another number."""
+    episodes: EpisodeSettings = EpisodeSettings()
+    semantics: SemanticSettings = SemanticSettings()
+    themes: ThemeSettings = ThemeSettings()
+    ranking: RankingSettings = RankingSettings()
+    selection: SelectionSettings = SelectionSettings()
+    steps: StepSettings = StepSettings()
+    gate: GateSettings = GateSettings()

@@ -1,0 +1,103 @@
+"""The tables of a vault. A node's table has a column for each field of its class."""
+
+from collections.abc import Callable
+from datetime import datetime
+from typing import Any
+
+import numpy as np
+import sqlalchemy as sql
+
+from xmem.nodes import Episode, Message, Passage, Semantic, Span, Theme
+
+FORMAT_VERSION = 1
+EDGE = np.dtype([("key", "<i8"), ("cosine", "<f4")])
+
+metadata = sql.MetaData()
+
+
+def _coded(base: Any, encode: Callable[[Any], Any], decode: Callable[[Any], Any]) -> Any:
+    class Coded(sql.TypeDecorator):
+        impl = base
+        cache_ok = True
+
+        def process_bind_param(self, value: Any, dialect: Any) -> Any:
+            return None if value is None else encode(value)
+
+        def process_result_value(self, value: Any, dialect: Any) -> Any:
+            return None if value is None else decode(value)
+
+    return Coded
+
+
+# ISO text keeps the speaker's own offset, or the lack of one.
+_Time = _coded(sql.Text, datetime.isoformat, datetime.fromisoformat)
+_Span = _coded(sql.JSON, list, Span._make)
+_Keys = _coded(sql.JSON, list, tuple)
+_Ranges = _coded(sql.JSON, list, lambda ranges: tuple(map(tuple, ranges)))
+_Vector = _coded(
+    sql.LargeBinary, lambda vector: vector.astype("<f2").tobytes(), lambda b: np.frombuffer(b, "<f2")
+)
+_Edges = _coded(sql.LargeBinary, np.ndarray.tobytes, lambda blob: np.frombuffer(blob, EDGE))
+
+vault = sql.Table(
+    "xmem",
+    metadata,
+    sql.Column("format", sql.Integer, nullable=False),
+    sql.Column("embedder", sql.Text, nullable=False),
+)
+
+spaces = sql.Table(
+    "spaces",
+    metadata,
+    sql.Column("id", sql.Integer, primary_key=True),
+    sql.Column("actor", sql.Text, nullable=False),
+    # Empty for an actor's own memory, which is the only kind of space so far.
+    sql.Column("scope", sql.Text, nullable=False, default=""),
+    sql.Column("revision", sql.BigInteger, nullable=False),
+    sql.Column("state", sql.JSON, nullable=False),
+    sql.UniqueConstraint("actor", "scope"),
+    # An id that came back after a drop would make a stale view look current.
+    sqlite_autoincrement=True,
+)
+
+
+def _nodes(table: str, /, **columns: Any) -> sql.Table:
+    return sql.Table(
+        table,
+        metadata,
+        sql.Column("space", sql.ForeignKey(spaces.c.id, ondelete="CASCADE"), primary_key=True),
+        sql.Column("key", sql.BigInteger, primary_key=True),
+        *(sql.Column(name, kind) for name, kind in columns.items()),
+    )
+
+
+TABLES: dict[type, sql.Table] = {
+    Message: _nodes(
+        "messages",
+        id=sql.Text,
+        content=sql.Text,
+        time=_Time,
+        role=sql.Text,
+        name=sql.Text,
+        session=sql.Text,
+        branch=sql.Text,
+        parent=sql.Text,
+        tool_call_id=sql.Text,
+        metadata=sql.JSON,
+        erased=_Ranges,
+    ),
+    Passage: _nodes("passages", span=_Span, vector=_Vector),
+    Episode: _nodes("episodes", messages=_Keys, sitting=sql.BigInteger, summary=sql.Text),
+    Semantic: _nodes(
+        "semantics",
+        text=sql.Text,
+        span=_Span,
+        question=_Span,
+        valid_from=_Time,
+        valid_to=_Time,
+        moved=sql.Boolean,
+        vector=_Vector,
+        edges=_Edges,
+    ),
+    Theme: _nodes("themes", semantics=_Keys, label=sql.Text, edges=_Edges),
+}

@@ -1,0 +1,86 @@
+"""Cutting text into sentences, passages and search terms."""
+
+import re
+import threading
+import unicodedata
+from collections.abc import Iterable
+
+import sentencex
+import Stemmer
+
+Range = tuple[int, int]
+
+# About 150 tokens: an ordinary chat turn stays whole, and a few passages fit a small reader.
+PASSAGE_CHARS = 700
+
+
+def word_set(listed: str) -> frozenset[str]:
+    return frozenset(listed.split())
+
+
+STOP_WORDS = word_set(
+    """a about after again all also am an and any are as at be because been before being both but
+    by can could d did didn do does doesn doing don during each for from had has have having he her
+    here hers herself him himself his how i if in into is isn it its itself just ll m me more most
+    my myself no nor not of on once only or other our ours ourselves out over own re s same she
+    should so some such t than that the their theirs them themselves then there these they this
+    those through to too until up us ve very was wasn we were what when where which while who whom
+    why will with would you your yours yourself"""
+)
+
+# Scripts that are written without spaces: Thai to Khmer, kana and Han.
+_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
+# `\w` leaves out the vowel signs of Indic scripts, which would break their words apart.
+_WORD = re.compile(rf"([{_UNSPACED}]+)|((?:[^\W_{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+)")
+_PIECE = re.compile(rf"\S.{{0,{PASSAGE_CHARS - 1}}}(?<=\S)(?=\s|$)|\S{{{PASSAGE_CHARS}}}")
+_local = threading.local()
+
+
+def sentences(text: str) -> list[Range]:
+    """Where each sentence lies. A line break ends one, and none is longer than a passage."""
+    return [
+        piece.span()
+        for found in sentencex.get_sentence_boundaries("en", text)
+        for piece in _PIECE.finditer(text, found["start_index"], found["end_index"])
+    ]
+
+
+def passages(text: str) -> list[Range]:
+    """Runs of whole sentences that cover the text, each within `PASSAGE_CHARS`."""
+    runs: list[Range] = []
+    for start, end in sentences(text):
+        if runs and end - runs[-1][0] <= PASSAGE_CHARS:
+            start = runs.pop()[0]
+        runs.append((start, end))
+    return runs
+
+
+def words(text: str) -> list[str]:
+    """Case-folded words. Unspaced scripts give their characters and each pair of them."""
+    found: list[str] = []
+    for run, word in _WORD.findall(unicodedata.normalize("NFKC", text).casefold()):
+        found += [word] if word else [*run, *(run[i : i + 2] for i in range(len(run) - 1))]
+    return found
+
+
+def terms(text: str) -> list[str]:
+    """What keyword search matches on: stemmed words, without stop words."""
+    return [stem(word) for word in words(text) if word not in STOP_WORDS]
+
+
+def stem(word: str) -> str:
+    # A stemmer is not thread-safe. Its cache is off, as it would keep forgotten words.
+    if not hasattr(_local, "stemmer"):
+        _local.stemmer = Stemmer.Stemmer("english", 0)
+    return _local.stemmer.stemWord(word)
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def blank(text: str, ranges: Iterable[Range]) -> str:
+    """Overwrite the ranges with line breaks: offsets still hold, and no sentence spans the gap."""
+    for start, end in ranges:
+        text = text[:start] + "\n" * len(text[start:end]) + text[end:]
+    return text
