@@ -41,7 +41,8 @@ def load(name: str, convert: Convert, sources: Sequence[Path], **arguments: Any)
     import datasets
 
     digests = [files.digest(source) for source in sources]
-    code = [files.digest(Path(inspect.getfile(part))) for part in (convert, *_SHARED_CODE)]
+    parts: list[Any] = [convert, load, files, benchmark, inputs]
+    code = [files.digest(Path(inspect.getfile(part))) for part in parts]
     key = _hash(json.dumps([convert.__name__, digests, arguments, code], sort_keys=True))
     file = files.cache_folder() / "datasets" / f"{key[:32]}.arrow"
     with FileLock(file.with_suffix(".lock")):
@@ -113,7 +114,3 @@ def _messages(table: Any, rows: dict[str, int], conversation: str) -> list[dict[
 
 def _hash(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()
-
-
-# Beside a loader's own file, these decide what a table holds.
-_SHARED_CODE: tuple[Any, ...] = (benchmark, files, inputs, load)

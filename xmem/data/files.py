@@ -2,19 +2,25 @@
 
 import codecs
 import hashlib
+import json
 import os
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from io import BufferedReader
 from pathlib import Path
-from typing import Any, BinaryIO, TypeVar
+from typing import Any, TypeVar
 
 import ijson
 import platformdirs
+from filelock import FileLock
 from pydantic import BaseModel, ValidationError
 
 from xmem.errors import InputError, explain
 
 Shape = TypeVar("Shape", bound=BaseModel)
+
+_VALUE = re.compile(r"\S")
 
 
 def cache_folder() -> Path:
@@ -45,15 +51,25 @@ def locate(path: str | None, name: str, fetch: Callable[[], Path] | None = None)
             raise InputError(f"XMEM_DATA is set, but {file} is missing.")
         return file
     if fetch is None:
-        raise InputError(f"{name} has no download. Give its path, or set XMEM_DATA.")
+        raise InputError(f"{name} has no download. Give a path, or set XMEM_DATA.")
     return fetch()
+
+
+def locate_in(folder: str | None, name: str) -> Path:
+    """As `locate`, for a data set of several files, whose path is that of their folder."""
+    if folder is not None and Path(folder).expanduser().is_file():
+        raise InputError(f"{folder} is a file. Give the folder that holds {Path(name).name}.")
+    return locate(None if folder is None else str(Path(folder, Path(name).name)), name)
 
 
 def download(url: str, sha256: str) -> Path:
     import pooch
 
+    folder = cache_folder() / "downloads"
     try:
-        return Path(pooch.retrieve(url, f"sha256:{sha256}", path=cache_folder() / "downloads"))
+        # Without the lock, each job of a sweep would fetch its own copy.
+        with FileLock(folder / f"{sha256}.lock"):
+            return Path(pooch.retrieve(url, f"sha256:{sha256}", path=folder))
     except (OSError, ValueError) as error:
         wrong = "its SHA-256 is not the pinned one"
         cause = first_line(error) if isinstance(error, OSError) else wrong
@@ -62,25 +78,28 @@ def download(url: str, sha256: str) -> Path:
 
 def digest(file: Path) -> str:
     with _opened(file) as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[arg-type]
+        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
-def values(file: Path, prefix: str) -> Iterator[Any]:
-    """Stream the JSON values at `prefix`: "item" for those of a list, "" for whole documents."""
+def documents(file: Path) -> Iterator[Any]:
+    """The one value of a JSON file, or each of a JSON Lines file."""
+    decoder = json.JSONDecoder()
     with _opened(file) as stream:
-        if stream.read(3) != codecs.BOM_UTF8:
-            stream.seek(0)
-        try:
-            yield from ijson.items(stream, prefix, use_float=True, multiple_values=True)
-        except (ijson.JSONError, UnicodeDecodeError) as error:
-            raise InputError(f"{file} is not valid JSON: {first_line(error)}.") from None
+        text = stream.read().decode("utf-8-sig")
+        end = 0
+        while start := _VALUE.search(text, end):
+            value, end = decoder.raw_decode(text, start.start())
+            yield value
 
 
 def records(file: Path, shape: type[Shape], kind: str) -> Iterator[Shape]:
-    """Stream a JSON list of `shape`, so that another data set's file fails at its first record."""
+    """Stream a JSON list of `shape`. Another data set's file fails at its first record."""
     number = 0
-    for number, value in enumerate(values(file, "item"), 1):
-        yield checked(shape, value, f"{file} is not a {kind} file: record {number}")
+    with _opened(file) as stream:
+        if stream.read(3) != codecs.BOM_UTF8:
+            stream.seek(0)
+        for number, value in enumerate(ijson.items(stream, "item", use_float=True), 1):
+            yield checked(shape, value, f"{file} is not a {kind} file: record {number}")
     if not number:
         raise InputError(f"{file} is not a {kind} file: it holds no list of records.")
 
@@ -94,14 +113,18 @@ def checked(shape: type[Shape], value: Any, where: str) -> Shape:
         raise InputError(f"{where}: {explain(error)}.") from None
 
 
-def first_line(error: Exception) -> str:
-    return (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(". ")
+def first_line(error: BaseException) -> str:
+    # ijson gives its message as bytes when the text that it quotes is not UTF-8.
+    text = str(error).removeprefix("b'").replace("\\n", "\n").strip()
+    return (text or type(error).__name__).splitlines()[0].rstrip(". ")
 
 
 @contextmanager
-def _opened(file: Path) -> Iterator[BinaryIO]:
+def _opened(file: Path) -> Iterator[BufferedReader]:
     try:
         with file.open("rb") as stream:
             yield stream
     except OSError as error:
         raise InputError(f"{file} can't be read: {error.strerror}.") from None
+    except (json.JSONDecodeError, ijson.JSONError, UnicodeDecodeError) as error:
+        raise InputError(f"{file} is not valid JSON: {first_line(error)}.") from None

@@ -11,11 +11,17 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from xmem.data import cache, files
 from xmem.data.benchmark import Dataset, Query, Question, Rule
+from xmem.data.hub import exported
 from xmem.errors import InputError
 from xmem.inputs import MAX_QUERY_CHARS, Name, Time, parse_messages
 
 # A memory would stamp an undated message with the clock, and then no two runs would agree.
 UNDATED = datetime(2000, 1, 1)
+_FILLED = {
+    "id": "messages given a positional id",
+    "session": "messages put in one session",
+    "time": "messages given a fixed time",
+}
 
 
 class _Shape(BaseModel):
@@ -51,10 +57,21 @@ def demo() -> Dataset:
         return cache.load("demo", _from_file, [file])
 
 
-def load(*, name: str, path: str | None) -> Dataset:
-    if path is None:
-        raise InputError("Give the path of your data.")
-    return cache.load(name, _from_file, [files.existing(path)])
+def load(
+    *,
+    name: str,
+    path: str | None,
+    hub: str | None,
+    subset: str | None,
+    split: str,
+    revision: str | None,
+) -> Dataset:
+    if path is not None and hub is None:
+        return cache.load(name, _from_file, [files.existing(path)])
+    if hub is not None and path is None:
+        with exported(hub, subset, split, revision) as file:
+            return cache.load(name, _from_file, [file])
+    raise InputError("Your own data needs one of path (a local file) and hub (a hub data set).")
 
 
 def _from_file(file: Path) -> Iterator[cache.Conversation]:
@@ -64,7 +81,7 @@ def _from_file(file: Path) -> Iterator[cache.Conversation]:
 
 def _entries(file: Path) -> Iterator[tuple[Any, dict[str, str]]]:
     """Each conversation with the names of categories, from a collection, a list or JSON Lines."""
-    for value in files.values(file, ""):
+    for value in files.documents(file):
         if isinstance(value, dict) and "conversations" in value:
             collection = files.checked(_Collection, value, str(file))
             yield from ((given, collection.categories) for given in collection.conversations)
@@ -88,7 +105,7 @@ def _conversation(
         notes["evidence ids unusable"] += len(set(asked.evidence) - ids)
         questions.append(
             Question(
-                id=asked.id or f"q{position}",
+                id=asked.id or f"{id}/{position}",
                 query=Query(asked.question, asked.time, asked.speaker),
                 gold=asked.answer,
                 category=asked.category,
@@ -108,16 +125,12 @@ def _messages(given: list[Any], where: str, notes: Counter[str]) -> list[dict[st
         parsed = parse_messages(given, None)
     except InputError as error:
         raise InputError(f"{where}: {error}") from None
-    messages = []
+    messages: list[dict[str, Any]] = []
     for position, (stated, message) in enumerate(zip(given, parsed, strict=True), 1):
         fields = {key: getattr(message, key) for key in stated if stated[key] != ""}
-        filled = {"id": f"m{position}", "session": "s1", "time": UNDATED}
-        for key, how in (
-            ("id", "a positional id"),
-            ("session", "one session"),
-            ("time", "a fixed time"),
-        ):
-            notes[f"messages given {how}"] += key not in fields
+        time = messages[-1]["time"] if messages else UNDATED
+        filled = {"id": f"m{position}", "session": "main", "time": time}
+        notes.update(_FILLED[key] for key in filled if key not in fields)
         messages.append(filled | fields | {"content": message.content})
     return messages
 
