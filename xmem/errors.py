@@ -23,6 +23,10 @@ class ModelError(XmemError):
     """A model that can't be loaded, or whose reply can't be used."""
 
 
+class LoadError(ModelError):
+    """A model that can't be loaded."""
+
+
 def explain(error: ValidationError) -> str:
     """Put pydantic's findings on one line."""
     causes = []

@@ -66,10 +66,10 @@ class SelectionSettings(Section):
     pool: PositiveInt = 40
     themes: PositiveInt = 5
     semantics: NonNegativeInt = 4
-    alpha: Share = 0.3
+    alpha: Share = 0.1
     """The weight of coverage against relevance."""
-    coverage: Share = 1.0
-    """Stop once this share of the candidates is covered."""
+    coverage: Share | None = None
+    """Stop early once this share of the candidates is covered."""
 
 
 class StepSettings(Section):
@@ -78,6 +78,8 @@ class StepSettings(Section):
     unit: Literal["part", "summary", "message"] = "part"
     """An episode's relevant part, its summary, or single messages with no episodes."""
     count: NonNegativeInt = 20
+    first: NonNegativeInt = 0
+    """How many steps join the first context without a probe."""
     part_size: PositiveInt = 3
     part_margin: float = Field(2, ge=0)
     """A part has up to `part_size` passages, whose scores lie this near to the episode's best."""
@@ -96,11 +98,11 @@ class GateSettings(Section):
     measure: Literal["entropy", "first_token", "likelihood", "random"] = "entropy"
     threshold: float = 0.0
     """Evidence is admitted if the uncertainty falls by more than this."""
-    confident: float = Field(0.3, ge=0)
+    confident: float = Field(0.4, ge=0)
     """Stop once the uncertainty is below this."""
     patience: PositiveInt = 2
     """Stop after this many refusals in a row."""
-    probe_tokens: PositiveInt = 800
+    probe_tokens: PositiveInt = 600
     """No probe after the first starts if its prompt would take the total past this."""
 
 

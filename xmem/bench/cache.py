@@ -2,23 +2,26 @@
 
 import hashlib
 import json
-import os
 import sqlite3
 from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import platformdirs
+from xmem.data.files import cache_folder
 
-
-def cache_folder() -> Path:
-    folder = Path(os.environ.get("XMEM_CACHE") or platformdirs.user_cache_path("xmem"))
-    folder.mkdir(parents=True, exist_ok=True)
-    return folder
+PACKAGE = Path(__file__).parents[1]
 
 
 def digest(*parts: Any) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()
+
+
+@cache
+def source_digest(*patterns: str) -> str:
+    """A hash of the package's own files, so that a change of code is never served old results."""
+    paths = sorted(path for pattern in patterns for path in PACKAGE.glob(pattern))
+    return digest([path.read_text("utf-8") for path in paths])
 
 
 class Entry(NamedTuple):
@@ -32,7 +35,9 @@ class Cache:
     def __init__(self) -> None:
         self._db = sqlite3.connect(cache_folder() / "replies.sqlite", timeout=300)
         self._db.execute("PRAGMA synchronous = OFF")
-        self._db.execute("CREATE TABLE IF NOT EXISTS entries (key TEXT PRIMARY KEY, value, seconds)")
+        self._db.execute(
+            "CREATE TABLE IF NOT EXISTS entries (key TEXT PRIMARY KEY, value, seconds)"
+        )
 
     def get(self, key: str) -> Entry | None:
         query = "SELECT value, seconds FROM entries WHERE key = ?"

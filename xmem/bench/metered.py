@@ -6,7 +6,8 @@ Costs come from here and not from what a system says about itself.
 import json
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any
@@ -29,6 +30,31 @@ class Meter:
 
     def clock(self) -> float:
         return time.perf_counter() + self.saved_seconds
+
+    @contextmanager
+    def measuring(self) -> Iterator["Cost"]:
+        """The cost is filled in when the block ends, also by an error."""
+        cost = Cost()
+        tokens, calls, start = self.tokens.copy(), self.reader_calls, self.clock()
+        try:
+            yield cost
+        finally:
+            cost.seconds = self.clock() - start
+            cost.tokens = dict(self.tokens - tokens)
+            cost.reader_calls = self.reader_calls - calls
+
+    def charge(self, cost: "Cost") -> None:
+        """Count work that a cache has saved."""
+        self.tokens.update(cost.tokens)
+        self.reader_calls += cost.reader_calls
+        self.saved_seconds += cost.seconds
+
+
+@dataclass
+class Cost:
+    seconds: float = 0.0
+    tokens: dict[str, int] = field(default_factory=dict)
+    reader_calls: int = 0
 
 
 def identity(model: Any) -> dict[str, Any]:
@@ -130,19 +156,28 @@ def _tokens(model: Any, texts: Sequence[str]) -> int:
 
 @dataclass(frozen=True)
 class Models:
-    """What every system of a run is given."""
+    """What every system of a run is given. With `retrieval_only`, none may call the reader."""
 
     embedder: MeteredEmbedder
     reader: MeteredReader
     reranker: MeteredReranker
     meter: Meter
+    retrieval_only: bool
 
     @classmethod
-    def metering(cls, embedder: Embedder, reader: Reader, reranker: Reranker) -> "Models":
+    def metering(
+        cls, embedder: Embedder, reader: Reader, reranker: Reranker, retrieval_only: bool = False
+    ) -> "Models":
         meter, cache = Meter(), Cache()
         return cls(
             MeteredEmbedder(embedder, meter, cache),
             MeteredReader(reader, meter, cache),
             MeteredReranker(reranker, meter, cache),
             meter,
+            retrieval_only,
         )
+
+    def identities(self) -> list[dict[str, Any]]:
+        """Those of the models that have been used."""
+        models = (self.embedder, self.reader, self.reranker)
+        return [model.identity for model in models if model.name in self.meter.tokens]

@@ -1,8 +1,13 @@
 """The shape that every data set is loaded into. Labels are kept apart from what systems see."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal
+
+# How the official F1 reads a gold answer: whole, as a comma-separated list, up to its first
+# semicolon, or not at all because the right answer is to abstain.
+Rule = Literal["plain", "list", "first_clause", "abstain"]
 
 
 @dataclass(frozen=True)
@@ -23,13 +28,20 @@ class Question:
     gold: str
     category: int | str
     evidence: tuple[str, ...] = ()
-    answerable: bool = True
+    rule: Rule = "plain"
 
 
 @dataclass(frozen=True)
-class Conversation:
-    """`messages` are as `Memory.add` takes them, each with an id, a session and a time."""
+class Dataset:
+    """`questions` are by conversation id, and `messages` loads one conversation at a time.
 
-    id: str
-    messages: list[dict[str, Any]]
-    questions: list[Question] = field(default_factory=list)
+    Messages are as `Memory.add` takes them, each with an id, a session and a time, and no label.
+    `categories` names each `str(category)`. `notes` counts repaired and unusable labels by cause.
+    """
+
+    name: str
+    sha256: str
+    questions: Mapping[str, list[Question]]
+    messages: Callable[[str], list[dict[str, Any]]]
+    categories: Mapping[str, str] = field(default_factory=dict)
+    notes: Mapping[str, int] = field(default_factory=dict)

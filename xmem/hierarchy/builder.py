@@ -121,7 +121,9 @@ def _statements(text: str, names: frozenset[str], was_asked: bool) -> list[tuple
 def _attributed(said: str, speaker: str) -> str:
     rewritten = third_person(said, speaker)
     if speaker in rewritten and speaks_of_self(said) and rewritten != said.replace("’", "'"):
-        return rewritten[0].upper() + rewritten[1:] if not rewritten.startswith(speaker) else rewritten
+        return (
+            rewritten[0].upper() + rewritten[1:] if not rewritten.startswith(speaker) else rewritten
+        )
     return f"{speaker} said: {said}"
 
 

@@ -29,7 +29,9 @@ _OPENING = re.compile(
 )
 # "It's important to stay positive" comments on the talk and tells nothing of the speaker.
 _PLATITUDE = re.compile(r"(?:it|that)(?:'s| is) (?:\w+ ){1,3}(?:to|how|when)\b", re.IGNORECASE)
-_YES_OR_NO = re.compile(r"(?:yes|yeah|yep|yup|no|nope|nah|never|not yet)\b(?! (?:worr|prob|way))", re.I)
+_YES_OR_NO = re.compile(
+    r"(?:yes|yeah|yep|yup|no|nope|nah|never|not yet)\b(?! (?:worr|prob|way))", re.I
+)
 _ASKING = re.compile(
     r"(?:what if|(?:what|which|who|where|when|why|how)(?:'?s| \w+)? (?:do|does|did|are|is|was|were"
     r"|have|can|should) (?:you|u|i|we)|(?:do|did|are|have|can|could|would|will) (?:you|u))\b",
@@ -70,7 +72,9 @@ def without_address(sentence: str, listener: str) -> str:
     short_forms = "|".join(re.escape(listener[:end]) for end in range(3, len(listener[:30]) + 1))
     if not short_forms:
         return sentence
-    address = rf"^(?:(?:hey|hi|wow|thanks|oh|yeah) )?(?:{short_forms}), |, (?:{short_forms})(?=[.!?,])"
+    address = (
+        rf"^(?:(?:hey|hi|wow|thanks|oh|yeah) )?(?:{short_forms}), |, (?:{short_forms})(?=[.!?,])"
+    )
     return re.sub(address, "", sentence, flags=re.IGNORECASE)
 
 
@@ -78,7 +82,9 @@ def is_statement(sentence: str, names: frozenset[str]) -> bool:
     """Whether a sentence tells something, rather than greets, praises, guesses or asks."""
     body = without_opening(sentence).replace("’", "'")
     count = len(substance(body, names))
-    if is_question(sentence) or (_PLATITUDE.match(body) and not re.search(r"\b(?:I|my|me)\b", body)):
+    if is_question(sentence) or (
+        _PLATITUDE.match(body) and not re.search(r"\b(?:I|my|me)\b", body)
+    ):
         return False
     if _SECOND_PERSON.search(body):
         if _GUESSING.search(body) or _REACTING.search(body):

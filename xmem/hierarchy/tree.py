@@ -186,7 +186,9 @@ class Tree:
             "growth": [astuple(point) for point in self.growth],
             "last_keys": dict(self._last_keys),
         }
-        records = {kind: {k: self._record(kind, k) for k in sorted(touched[kind])} for kind in touched}
+        records = {
+            kind: {k: self._record(kind, k) for k in sorted(touched[kind])} for kind in touched
+        }
         return Contents(state, records)
 
     def _record(self, kind: type, key: int) -> Record | None:

@@ -15,7 +15,9 @@ _UNCHANGING = word_set(
     spun stole stood struck stuck swam swept swore taught thought threw told took tore understood
     undertook underwent went wept withdrew woke won wore wrote been seen done gone"""
 )
-_PRESENT_IN_ED = word_set("need feed bleed breed speed succeed proceed exceed weed seed shred embed")
+_PRESENT_IN_ED = word_set(
+    "need feed bleed breed speed succeed proceed exceed weed seed shred embed"
+)
 _IRREGULAR = {
     "am": "is", "have": "has", "do": "does", "don't": "doesn't", "haven't": "hasn't",
     "dont": "doesn't", "havent": "hasn't", "wanna": "wants to", "dunno": "doesn't know",
@@ -69,7 +71,9 @@ def _rewrite(text: str, name: str, question: bool) -> str:
         if aux and question:
             agreed = _IRREGULAR.get(aux[:-1].lower(), aux[:-1])
             return f"{agreed.capitalize() if aux[0].isupper() else agreed} {name}{rest}"
-        is_plural = re.search(r"(?:\b[Mm]y \w+|[A-Z]\w+) and $", match.string[: match.start()][-40:])
+        is_plural = re.search(
+            r"(?:\b[Mm]y \w+|[A-Z]\w+) and $", match.string[: match.start()][-40:]
+        )
         if not verb or is_plural:
             return f"{aux}{name}{rest}"
         return f"{aux}{name}{match['adverbs']} {_agree(verb)}"

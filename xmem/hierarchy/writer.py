@@ -117,7 +117,9 @@ class Writer:
         self._embed(tree, cut, facts)
 
     def _embed(self, tree: Tree, cut: Sequence[Passage], facts: Sequence[Semantic]) -> None:
-        texts = [passage_text(tree.messages[p.span.message].speaker, tree.quote(p.span)) for p in cut]
+        texts = [
+            passage_text(tree.messages[p.span.message].speaker, tree.quote(p.span)) for p in cut
+        ]
         vectors = unit_vectors(self.embedder, texts + [fact.text for fact in facts], "passage")
         # Round as the store does, so that a reopened vault behaves like this one.
         vectors = vectors.astype(np.float16).astype(np.float32)

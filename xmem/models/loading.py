@@ -7,7 +7,7 @@ from functools import wraps
 from pathlib import Path
 from typing import Any, TypeVar
 
-from xmem.errors import ModelError
+from xmem.errors import LoadError
 from xmem.text import one_line
 
 T = TypeVar("T")
@@ -35,7 +35,7 @@ def loading(name: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        raise ModelError(f"Can't load the model {name}: {one_line(str(error))}") from error
+        raise LoadError(f"Can't load the model {name}: {one_line(str(error))}") from error
 
 
 class HubModel:
@@ -52,7 +52,9 @@ class HubModel:
         """The hub's commit, or the time at which the folder last changed."""
         folder = Path(self.name)
         if folder.is_dir():
-            return f"changed-{max(path.stat().st_mtime_ns for path in [folder, *folder.rglob('*')])}"
+            return (
+                f"changed-{max(path.stat().st_mtime_ns for path in [folder, *folder.rglob('*')])}"
+            )
         with loading(self.name):
             return self._file("config.json").parent.name
 

@@ -53,7 +53,9 @@ def _gather(tree: Tree, cue: Cue, pool: int) -> list[int]:
     }
     for key in tree.semantic_graph.search(cue.vector[None], pool // 2)[0][0].tolist():
         span = tree.semantics[key].span
-        hits.update(p for p in tree.passages_of[span.message] if tree.passages[p].span.overlaps(span))
+        hits.update(
+            p for p in tree.passages_of[span.message] if tree.passages[p].span.overlaps(span)
+        )
     beside = {_beside(tree, key, step) for key in hits for step in (-1, 1)}
     return sorted((hits | beside) - {0})
 

@@ -58,7 +58,9 @@ class Twins:
         if piece.vector is None:
             return False
         twins = [
-            old for old in kept if old.vector is not None and old.vector @ piece.vector >= self.cosine
+            old
+            for old in kept
+            if old.vector is not None and old.vector @ piece.vector >= self.cosine
         ]
         # A number, or a term of the query, may be just what sets it apart.
         new = piece.terms.difference(*(twin.terms for twin in twins))
@@ -115,10 +117,12 @@ class Context:
                 kept.append(piece)
         return self if kept == list(self.evidence) else replace(self, evidence=tuple(kept))
 
-    def filled(self, evidence: Iterable[Evidence]) -> "Context":
-        """Add each piece that fits."""
+    def filled(self, evidence: Iterable[Evidence], most: int | None = None) -> "Context":
+        """Add each piece that fits, until the context has `most`."""
         context = self
         for piece in evidence:
+            if len(context.evidence) == most:
+                break
             if (grown := context.plus([piece])).fits:
                 context = grown
         return context

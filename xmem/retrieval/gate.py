@@ -48,7 +48,9 @@ class UncertaintyGate:
     def __call__(self, context: Context, steps: Sequence[Step], probe: Probe) -> Outcome:
         reply = probe(context)
         baseline, spent, refusals = self._uncertainty(reply), reply.tokens, 0
-        trace = [Decision("start", "the first context", None, (), None, baseline, spent, reply.text)]
+        trace = [
+            Decision("start", "the first context", None, (), None, baseline, spent, reply.text)
+        ]
         queue = deque(steps)
         while not (stop := self._reason_to_stop(baseline, refusals, queue)):
             step = queue.popleft()

@@ -25,7 +25,9 @@ class Prompt:
 
     def around(self, context: str) -> str:
         today = f"Today is {written(self.now)}.\n" if self.now else ""
-        return f"{context}\n\n{today}Question: {reworded(self.question, self.speaker)}\nShort answer:"
+        return (
+            f"{context}\n\n{today}Question: {reworded(self.question, self.speaker)}\nShort answer:"
+        )
 
     def room(self, reader: Reader) -> int:
         """How many tokens of context the reader can take beside the question."""

@@ -35,7 +35,9 @@ class Ranking:
             return self.semantics
         if level == "theme":
             return _best_of(self.semantics, tree.theme_of)
-        messages = _best_of(self.passages, {p: tree.passages[p].span.message for p in self.passages})
+        messages = _best_of(
+            self.passages, {p: tree.passages[p].span.message for p in self.passages}
+        )
         return messages if level == "message" else _best_of(messages, tree.episode_of)
 
 

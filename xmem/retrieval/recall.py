@@ -39,7 +39,13 @@ class Retriever:
     settings: Settings
 
     def search(
-        self, tree: Tree, query: str, level: Level, k: int, now: datetime | None, speaker: str | None
+        self,
+        tree: Tree,
+        query: str,
+        level: Level,
+        k: int,
+        now: datetime | None,
+        speaker: str | None,
     ) -> Scores:
         if not tree.passages:
             return {}
@@ -64,7 +70,7 @@ class Retriever:
             prompt,
             tuple(f"theme:{key}" for key in themes),
             [stepper.fact(key) for key in semantics],
-            stepper.steps(semantics),
+            stepper.steps(semantics[: self.settings.selection.semantics]),
             Twins(tree.spread.cosine(self.settings.steps.repeat), frozenset(cue.terms)),
         )
 
@@ -100,19 +106,23 @@ class Retriever:
             return Outcome(context, None, [Decision("stop", "the memory holds nothing")])
         if gate or reads:
             context = replace(context, budget=min(budget, plan.prompt.room(self.reader)))
-        context = context.filled(plan.first)
+        context = context.filled(plan.first, self.settings.selection.semantics)
         trace = [
             Decision("select", "they are relevant and cover the candidates", level, ids)
             for level, ids in (("theme", plan.themes), ("semantic", _ids(context)))
             if ids
         ]
-        steps = plan.steps
+        steps, free = plan.steps, self.settings.steps.first
         # With no fact to start from, the best step that fits is the first context.
-        while steps and not context.evidence:
-            context = context.filled(steps[0].evidence)
-            if context.evidence:
-                trace.append(Decision("select", "no semantic fits", steps[0].level, steps[0].ids))
-            steps = [*steps[0].finer, *steps[1:]]
+        while steps and (free > 0 or not context.evidence):
+            step, before = steps[0], context
+            context, steps, free = (
+                context.filled(step.evidence),
+                [*step.finer, *steps[1:]],
+                free - 1,
+            )
+            if context is not before:
+                trace.append(Decision("select", "it starts the context", step.level, step.ids))
         if not context.evidence:
             return Outcome(context, None, [Decision("stop", "nothing fits the budget")])
         probe = Probe(self.reader, plan.prompt)

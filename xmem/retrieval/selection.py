@@ -16,7 +16,7 @@ from xmem.settings import SelectionSettings
 
 
 def representatives(
-    relevance: np.ndarray, edges: np.ndarray, alpha: float, count: int, coverage: float
+    relevance: np.ndarray, edges: np.ndarray, alpha: float, count: int, coverage: float | None
 ) -> list[int]:
     """Pick greedily until `count` are picked or the share `coverage` is covered.
 
@@ -29,7 +29,9 @@ def representatives(
     z = edges.sum(axis=1).max()
     uncovered = np.ones(len(relevance), bool)
     picked: list[int] = []
-    while len(picked) < min(count, len(relevance)) and 1 - uncovered.mean() < coverage:
+    while len(picked) < min(count, len(relevance)):
+        if picked and coverage is not None and 1 - uncovered.mean() >= coverage:
+            break
         gains = alpha * (edges @ uncovered) / z + (1 - alpha) * relevance
         gains[picked] = -np.inf
         picked.append(int(gains.argmax()))
@@ -37,18 +39,25 @@ def representatives(
     return picked
 
 
-def select(tree: Tree, ranking: Ranking, settings: SelectionSettings) -> tuple[list[int], list[int]]:
-    """The chosen themes, and the semantics chosen from them."""
+def select(
+    tree: Tree, ranking: Ranking, settings: SelectionSettings
+) -> tuple[list[int], list[int]]:
+    """The chosen themes, and their semantics in the order picked.
+
+    The context takes the first few semantics that fit and repeat nothing, so all are given.
+    """
     pool = dict(islice(ranking.semantics.items(), settings.pool))
     if not settings.enabled:
-        return [], list(pool)[: settings.semantics]
+        return [], list(pool)
     candidates = Ranking({}, pool).at("theme", tree)
     themes = _pick(tree.theme_graph, candidates, settings.themes, settings)
     members = {key: score for key, score in pool.items() if tree.theme_of[key] in themes}
-    return themes, _pick(tree.semantic_graph, members, settings.semantics, settings)
+    return themes, _pick(tree.semantic_graph, members, len(members), settings)
 
 
-def _pick(graph: NeighbourGraph, scores: Scores, count: int, settings: SelectionSettings) -> list[int]:
+def _pick(
+    graph: NeighbourGraph, scores: Scores, count: int, settings: SelectionSettings
+) -> list[int]:
     keys = list(scores)
     edges = np.eye(len(keys))
     for row, key in enumerate(keys):

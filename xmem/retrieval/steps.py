@@ -36,7 +36,9 @@ class Stepper:
         """`chosen` are Stage I's semantics, which lend support to their episodes."""
         settings = self.settings.steps
         if settings.unit == "message":
-            return [self._message_step([key]) for key in islice(self.ranking.passages, settings.count)]
+            return [
+                self._message_step([key]) for key in islice(self.ranking.passages, settings.count)
+            ]
         by_episode = defaultdict(list)
         for key in self.ranking.passages:
             by_episode[self.tree.episode_of[self.tree.passages[key].span.message]].append(key)

@@ -35,7 +35,9 @@ _Span = _coded(sql.JSON, list, Span._make)
 _Keys = _coded(sql.JSON, list, tuple)
 _Ranges = _coded(sql.JSON, list, lambda ranges: tuple(map(tuple, ranges)))
 _Vector = _coded(
-    sql.LargeBinary, lambda vector: vector.astype("<f2").tobytes(), lambda b: np.frombuffer(b, "<f2")
+    sql.LargeBinary,
+    lambda vector: vector.astype("<f2").tobytes(),
+    lambda b: np.frombuffer(b, "<f2"),
 )
 _Edges = _coded(sql.LargeBinary, np.ndarray.tobytes, lambda blob: np.frombuffer(blob, EDGE))
 

@@ -14,7 +14,9 @@ _WAIT_SECONDS = 60
 def engine(location: str) -> sql.Engine:
     if "://" in location:
         # Only the scheme is shown, as the rest may hold a password.
-        raise VaultError(f"A vault is a file or ':memory:'; {location.split(':')[0]}:// is neither.")
+        raise VaultError(
+            f"A vault is a file or ':memory:'; {location.split(':')[0]}:// is neither."
+        )
 
     def connect() -> sqlite3.Connection:
         # With no isolation level the driver leaves BEGIN to us, so reads get a snapshot too.

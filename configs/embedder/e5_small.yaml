@@ -1,0 +1,2 @@
+_target_: xmem.models.embedder.SentenceEmbedder
+model: intfloat/e5-small-v2

@@ -1,0 +1,2 @@
+_target_: xmem.models.reranker.CrossEncoderReranker
+model: cross-encoder/ms-marco-MiniLM-L6-v2

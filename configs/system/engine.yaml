@@ -1,0 +1,21 @@
+xmem:
+  _target_: xmem.bench.systems.engine.Xmem
+  settings: ${settings}
+
+no_tree:
+  base: xmem
+  label: xmem's ranking and gate, no tree
+  settings:
+    ranking: {weights: no_tree}
+    selection: {enabled: false, semantics: 0}
+    steps: {unit: message, first: 3}
+
+paper:
+  base: xmem
+  label: paper's retrieval on the LLM-free builder (no reproduction)
+  settings:
+    budget: 2000
+    ranking: {weights: dense}
+    selection: {pool: 40, themes: 5, semantics: 20, alpha: 0.7, coverage: 1}
+    steps: {unit: summary, count: 10, support: 0.5, repeat: 2}
+    gate: {threshold: 0, confident: 0, patience: 2, probe_tokens: 20000}

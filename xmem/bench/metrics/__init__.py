@@ -1,0 +1,1 @@
+"""Scores of one question. Each formula stands in its function's docstring."""

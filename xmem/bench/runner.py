@@ -1,0 +1,154 @@
+"""Running the benchmark: check everything, do what is left of each run, then summarise."""
+
+import json
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+from hydra._internal.callbacks import Callbacks
+from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
+from hydra.core.global_hydra import GlobalHydra
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.plugins import Plugins
+from hydra.types import HydraContext
+from omegaconf import DictConfig
+
+from xmem.bench import config as configs
+from xmem.bench.folder import BUILDS, RECORDS, RunFolder
+from xmem.bench.job import Job, sample
+from xmem.bench.provenance import about_run
+from xmem.bench.report import write_report
+from xmem.bench.summary import summarise
+from xmem.data.benchmark import Dataset
+from xmem.errors import InputError
+from xmem.progress import track
+
+
+@dataclass(frozen=True)
+class _Run:
+    overrides: list[str]
+    config: configs.Config
+    dataset: Dataset
+    folder: RunFolder
+
+    @property
+    def conversations(self) -> list[str]:
+        return list(sample(self.dataset, self.config.limit, self.config.seed))
+
+
+def bench(overrides: Sequence[str] = ()) -> list[Path]:
+    """Run a config, or each config of a sweep such as `seed=0,1`, and return the runs' folders."""
+    with configs.composing(), ExitStack() as locks:
+        runs = _prepare(overrides)
+        for run in runs:
+            locks.enter_context(_resumed(run))
+        composed = configs.compose(runs[0].overrides)
+        if composed.hydra.runtime.choices["hydra/launcher"] == "basic":
+            for run in runs:
+                _run_here(run)
+        else:
+            _launch(composed, runs)
+        for run in runs:
+            _finish(run)
+    return [run.folder.path for run in runs]
+
+
+def _prepare(overrides: Sequence[str]) -> list[_Run]:
+    """All that can be wrong with a config or a data file shows here, before any model loads."""
+    parsed = OverridesParser.create().parse_overrides(list(overrides))
+    (sweep,) = BasicSweeper.split_arguments(parsed, max_batch_size=None)
+    runs, started = [], f"{datetime.now():%Y%m%d-%H%M%S}"
+    for number, chosen in enumerate(sweep):
+        config = configs.checked(configs.compose(chosen))
+        models = configs.make_models(config)
+        for name in config.systems:
+            configs.make_system(config, name, models)
+        _check_unused(config, chosen)
+        dataset = configs.make_dataset(config)
+        if not any(dataset.questions.values()):
+            raise InputError(f"The data set {dataset.name} has no questions.")
+        out = Path(config.out or f"runs/{started}").expanduser()
+        folder = RunFolder(out / str(number) if len(sweep) > 1 else out)
+        runs.append(_Run(chosen, config, dataset, folder))
+    return runs
+
+
+def _check_unused(config: configs.Config, overrides: Sequence[str]) -> None:
+    """A change to a system that nothing in the run uses is most likely a typo."""
+    bases = {spec.get("base") for spec in config.system.values()}
+    for override in overrides:
+        group, name, *_ = [*override.lstrip("+~").split("=")[0].split("."), ""]
+        if group == "system" and name and name not in config.systems and name not in bases:
+            raise InputError(f"Config: system.{name} is changed, but is not among the systems.")
+
+
+@contextmanager
+def _resumed(run: _Run) -> Iterator[None]:
+    """Hold the folder, and clear it of failed questions and a torn line, to be tried again."""
+    run.folder.claim(about_run(run.config, run.dataset))
+    try:
+        held = FileLock(run.folder.path / ".run.lock").acquire(blocking=False)
+    except Timeout:
+        raise InputError(f"Another run is writing to {run.folder.path}.") from None
+    with held:
+        run.folder.rewrite(RECORDS, [row for row in run.folder.read(RECORDS) if not row["error"]])
+        run.folder.rewrite(BUILDS, run.folder.read(BUILDS))
+        yield
+
+
+def _run_here(run: _Run) -> None:
+    models = configs.make_models(run.config)
+    for conversation in track(run.conversations, "Conversations"):
+        Job(run.config, run.dataset, models, run.folder, conversation).run()
+
+
+def _launch(composed: DictConfig, runs: Sequence[_Run]) -> None:
+    """Give Hydra's launcher a job for each conversation of each run."""
+    scratch = runs[0].folder.path.resolve() / "jobs"
+    composed.hydra.sweep.dir = str(scratch)
+    jobs = [
+        [
+            *run.overrides,
+            f"hydra.sweep.dir={configs.quoted(scratch)}",
+            f"+job.folder={configs.quoted(run.folder.path.resolve())}",
+            f"+job.conversation={number}",
+        ]
+        for run in runs
+        for number in range(len(run.conversations))
+    ]
+    context = HydraContext(GlobalHydra.instance().config_loader(), Callbacks(composed))
+    launcher = Plugins.instance().instantiate_launcher(
+        hydra_context=context, task_function=_job, config=composed
+    )
+    for result in launcher.launch(jobs, initial_job_idx=0):
+        _ = result.return_value  # raises what the job raised
+    shutil.rmtree(scratch)
+
+
+def _job(composed: DictConfig) -> None:
+    config = configs.checked(composed)
+    dataset, folder = configs.make_dataset(config), RunFolder(Path(composed.job.folder))
+    conversation = list(sample(dataset, config.limit, config.seed))[composed.job.conversation]
+    Job(config, dataset, configs.make_models(config), folder, conversation).run()
+
+
+def _finish(run: _Run) -> None:
+    """Put the rows in an order that doesn't depend on how the jobs ran, and report."""
+    conversations = {name: at for at, name in enumerate(run.dataset.questions)}
+    questions = {q.id: at for qs in run.dataset.questions.values() for at, q in enumerate(qs)}
+    for file in (RECORDS, BUILDS):
+        rows = run.folder.read(file)
+        rows.sort(
+            key=lambda row: (
+                run.config.systems.index(row["system"]),
+                conversations[row["conversation"]],
+                questions.get(row.get("question_id", ""), 0),
+            )
+        )
+        run.folder.rewrite(file, rows)
+    run.folder.write("summary.json", json.dumps(summarise(run.folder), indent=1))
+    write_report([run.folder.path], run.folder.path)

@@ -1,0 +1,53 @@
+"""The contract of a system under test. Its class is named in a config, and gets `models` first."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol, runtime_checkable
+
+from xmem.data.benchmark import Query, Question
+from xmem.nodes import Decision
+
+
+@dataclass(frozen=True)
+class Retrieved:
+    """A context with a block on each line, best first, and the ids of the messages behind it.
+
+    Without an `answer` the benchmark asks the shared reader. `dropped` counts the blocks that
+    didn't fit the reader's window.
+    """
+
+    context: str
+    sources: Sequence[str] = ()
+    answer: str | None = None
+    trace: Sequence[Decision] = ()
+    dropped: int = 0
+
+
+@runtime_checkable
+class System(Protocol):
+    """It may also have `rank(query, k)`, which gives message ids, best first, for recall at k,
+    and `describe()`, which gives facts about its memory for the run's summary."""
+
+    def remember(self, messages: list[dict[str, Any]]) -> None:
+        """Replace all that is remembered by this conversation."""
+
+    def retrieve(self, query: Query) -> Retrieved: ...
+
+
+@dataclass(frozen=True)
+class Foreign(Retrieved):
+    """A result that was made elsewhere, with the costs that it came with, if any."""
+
+    total_tokens: int | None = None
+    seconds: float | None = None
+
+
+class Informed(ABC):
+    """A point of reference that is no memory system, and so may see a question's labels."""
+
+    @abstractmethod
+    def remember(self, messages: list[dict[str, Any]]) -> None: ...
+
+    @abstractmethod
+    def look_up(self, conversation: str, question: Question) -> Retrieved: ...

@@ -1,0 +1,150 @@
+"""Flat retrieval. Its settings give dense, keyword, hybrid, reranked, chunked and gated RAG."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+from pydantic import NonNegativeInt, PositiveInt, SkipValidation, validate_call
+
+from xmem.bench.metered import Models
+from xmem.bench.systems import Retrieved
+from xmem.bench.systems.blocks import Block, fitted, prompt_for
+from xmem.data.benchmark import Query
+from xmem.hierarchy.writer import passage_text
+from xmem.inputs import parse_messages
+from xmem.models.embedder import unit_vectors
+from xmem.nodes import Item, Message
+from xmem.retrieval.context import Context, Evidence, Step
+from xmem.retrieval.gate import Probe, UncertaintyGate
+from xmem.settings import GateSettings, Share
+from xmem.storage.keywords import KeywordIndex
+from xmem.storage.vectors import top_k
+from xmem.text import passages, sentences, terms
+
+
+class Rag:
+    """The best `k` chunks of `chunk` messages, by `dense` * z(cosine) + `keyword` * z(BM25).
+
+    `rerank` is how many of the best go through the cross-encoder. `keep` prunes the context to
+    that share of its sentences. With `gate`, the first `first` chunks are the first context, and
+    each further chunk is a step.
+    """
+
+    @validate_call(config={"arbitrary_types_allowed": True})
+    def __init__(
+        self,
+        models: SkipValidation[Models],
+        k: PositiveInt,
+        dense: float = 1,
+        keyword: float = 0,
+        chunk: PositiveInt = 1,
+        rerank: NonNegativeInt = 0,
+        resolve_dates: bool = False,
+        budget: PositiveInt | None = None,
+        keep: Share | None = None,
+        gate: GateSettings | None = None,
+        first: PositiveInt = 1,
+    ) -> None:
+        self._models, self._k, self._budget = models, k, budget
+        self._dense, self._keyword, self._rerank = dense, keyword, rerank
+        self._chunk, self._resolve_dates, self._keep = chunk, resolve_dates, keep
+        self._gate, self._first = gate, first
+
+    def remember(self, messages: list[dict[str, Any]]) -> None:
+        chunks = _chunks(parse_messages(messages, None), self._chunk)
+        self._blocks = [Block.of(chunk, self._resolve_dates) for chunk in chunks]
+        self._words = KeywordIndex()
+        if self._keyword:
+            for row, block in enumerate(self._blocks):
+                self._words.add(row, terms(block.line if self._resolve_dates else block.body))
+        if self._dense:
+            pieces = [(row, text) for row, chunk in enumerate(chunks) for text in _embedded(chunk)]
+            self._owners = [row for row, _ in pieces]
+            self._vectors = unit_vectors(self._models.embedder, [t for _, t in pieces], "passage")
+
+    def rank(self, query: Query, k: int) -> list[str]:
+        return [message.id for block in self._best(query, k) for message in block.messages][:k]
+
+    def retrieve(self, query: Query) -> Retrieved:
+        blocks = self._best(query, self._k)
+        if self._keep is not None:
+            blocks = self._pruned(blocks, query, self._keep)
+        if self._gate and not self._models.retrieval_only:
+            return self._gated(blocks, query, self._gate)
+        return fitted(blocks, query, self._models, self._budget)
+
+    def _best(self, query: Query, k: int) -> list[Block]:
+        scores = np.zeros(len(self._blocks))
+        if self._dense and self._owners:
+            cosines = self._vectors @ self._query_vector(query)
+            best = np.full(len(scores), cosines.min())
+            np.maximum.at(best, self._owners, cosines)
+            scores += self._dense * _standard(best)
+        if self._keyword:
+            wanted = list(dict.fromkeys(terms(query.text)))
+            scores += self._keyword * _standard(
+                self._words.scores(wanted, range(len(scores))).sum(0)
+            )
+        blocks = [self._blocks[row] for row in top_k(scores, max(k, self._rerank))]
+        if head := blocks[: self._rerank]:
+            second = self._models.reranker.score(query.text, [block.line for block in head])
+            blocks[: len(head)] = [head[at] for at in top_k(second, len(head))]
+        return blocks[:k]
+
+    def _query_vector(self, query: Query) -> np.ndarray:
+        return unit_vectors(self._models.embedder, [query.text], "query")[0]
+
+    def _pruned(self, blocks: list[Block], query: Query, keep: float) -> list[Block]:
+        """Keep the sentences that are nearest to the query, each under its speaker and date."""
+        cut = [
+            (message, message.content[start:end])
+            for block in blocks
+            for message in block.messages
+            for start, end in sentences(message.content)
+        ]
+        if not cut:
+            return []
+        texts = [passage_text(message.speaker, said) for message, said in cut]
+        cosines = unit_vectors(self._models.embedder, texts, "passage") @ self._query_vector(query)
+        kept = [cut[at] for at in sorted(top_k(cosines, round(len(cut) * keep)))]
+        return [
+            Block.of([replace(message, content=" ".join(s for _, s in own))], self._resolve_dates)
+            for message, own in groupby(kept, key=lambda pair: pair[0])
+        ]
+
+    def _gated(self, blocks: list[Block], query: Query, settings: GateSettings) -> Retrieved:
+        reader, prompt = self._models.reader, prompt_for(query)
+        pieces = [_evidence(block, line) for line, block in enumerate(blocks)]
+        empty = Context(self._budget or prompt.room(reader), reader.count_tokens)
+        steps = [Step("message", each.item.sources, (each,)) for each in pieces[self._first :]]
+        first = empty.filled(pieces[: self._first])
+        context, reply, trace = UncertaintyGate(settings)(first, steps, Probe(reader, prompt))
+        sources = [source for item in context.items for source in item.sources]
+        dropped = sum(not empty.plus([piece]).fits for piece in pieces[: self._first])
+        return Retrieved(context.text, sources, reply.text if reply else None, trace, dropped)
+
+
+def _chunks(messages: Sequence[Message], size: int) -> list[list[Message]]:
+    runs = [list(run) for _, run in groupby(messages, lambda m: (m.session, m.time.date()))]
+    return [run[start : start + size] for run in runs for start in range(0, len(run), size)]
+
+
+def _embedded(chunk: list[Message]) -> list[str]:
+    """A long message is indexed by its passages, as in xmem, and scores as the best of them."""
+    if len(chunk) > 1:
+        return [Block.of(chunk).body]
+    said = chunk[0].content
+    return [passage_text(chunk[0].speaker, said[start:end]) for start, end in passages(said)]
+
+
+def _standard(scores: np.ndarray) -> np.ndarray:
+    return (scores - scores.mean()) / (scores.std() or 1)
+
+
+def _evidence(block: Block, line: int) -> Evidence:
+    ids = tuple(message.id for message in block.messages)
+    return Evidence(
+        Item(ids[0], "message", block.body, block.messages[0].time, ids), block.body, line
+    )
