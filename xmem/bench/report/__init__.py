@@ -1,23 +1,8 @@
-"""Reports on runs."""
+"""Reports on runs: a page, tables in four formats, and the plots that the notebooks share."""
 
-from collections.abc import Sequence
-from pathlib import Path
+from xmem.bench.report.files import write_report
+from xmem.bench.report.run import read_summary
+from xmem.bench.report.scores import read_scores
+from xmem.bench.report.terminal import terminal_tables
 
-
-def write_report(runs: Sequence[Path], out: Path, baselines: Sequence[str] | None = None) -> Path:
-    return out / "report.html"
-
-
-def terminal_tables(run: Path) -> str:
-    import json
-
-    s = json.loads((run / "summary.json").read_text())
-    return "\n".join(
-        f"{n:22} n={v['n']} failed={v['failed']} "
-        + " ".join(
-            f"{k}={v['metrics'][k]['value']:.3f}"
-            for k in ("f1", "total_tokens", "seconds", "recall_cited", "recall_at_20")
-            if k in v["metrics"]
-        )
-        for n, v in s["systems"].items()
-    )
+__all__ = ["read_scores", "read_summary", "terminal_tables", "write_report"]
