@@ -32,8 +32,8 @@ class Plot(Figure):
         """Beside the panels, where thirty entries hide nothing."""
         handles, labels = axes.get_legend_handles_labels()
         if handles:
-            columns = 1 + len(handles) // 19
-            self.legend(handles, labels, loc="outside right upper", frameon=False, ncols=columns)
+            self.set_figheight(max(self.get_figheight(), 0.3 + 0.22 * len(handles)))
+            self.legend(handles, labels, loc="outside right upper", frameon=False)
 
     def data_uri(self) -> str:
         # Text stays text, which is smaller and has every script. The salt makes the ids repeat.
@@ -61,10 +61,11 @@ def look(number: int) -> dict[str, Any]:
     return {"color": COLOURS[number % len(COLOURS)], "marker": _MARKERS[number % len(_MARKERS)]}
 
 
-def points(axes: Axes, xs: Sequence[Number], ys: Sequence[Number], **style: Any) -> None:
+def points(
+    axes: Axes, xs: Sequence[Number], ys: Sequence[Number], faint: float = 0.45, **style: Any
+) -> None:
     """The intervals are faint, so that many of them still leave the points readable."""
     values = [x.value for x in xs], [y.value for y in ys]
-    faint = style.pop("faint", 0.45)
     axes.errorbar(*values, _reach(ys), _reach(xs), "none", ecolor=style["color"], alpha=faint)
     axes.plot(*values, zorder=3, **style)
 

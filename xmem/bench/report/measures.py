@@ -34,8 +34,8 @@ def _amount(heading: str, spec: str = ",.0f") -> Measure:
 
 DIFFERENCE = Measure("Difference", "+.1f", least=-100)
 RATIO = _amount("Ratio", ".2f")
-RANKED = {f"at_{k}": f"Top {k}" for k in CUTOFFS} | {
-    f"within_{budget}": f"In {budget:,} tokens" for budget in BUDGETS
+RANKED = {f"at_{k}": f"at {k}" for k in CUTOFFS} | {
+    f"within_{budget}": f"in {budget:,} tokens" for budget in BUDGETS
 }
 MEASURES = {
     "f1": Measure("F1"),
@@ -47,8 +47,8 @@ MEASURES = {
     "recall_cited": Measure("Recall, cited"),
     "recall_in_context": Measure("Recall, in context"),
     "session_recall_cited": Measure("Session recall, cited"),
-    **{f"recall_{key}": Measure(heading) for key, heading in RANKED.items()},
-    **{f"session_recall_{key}": Measure(heading) for key, heading in RANKED.items()},
+    **{f"recall_{key}": Measure(f"Recall {where}") for key, where in RANKED.items()},
+    **{f"session_recall_{key}": Measure(f"Recall {where}") for key, where in RANKED.items()},
     "density_1": Measure("1 word"),
     "density_2": Measure("2 words"),
     "density_more": Measure("More words"),

@@ -33,13 +33,13 @@ def against_tokens(summary: Row) -> Plot:
     faint = 0.45 if len(placed) < 12 else 0.2
     for family, names in curves:
         xs, ys = zip(*(placed[name] for name in names), strict=True)
-        style = look(families.index(family)) | {"faint": faint}
+        style = look(families.index(family))
         if len(names) == 1:
             # One that has its name from a curve shares the curve's colour, and is hollow.
-            hollow = {"mfc": "white"} if [f for f, _ in curves].count(family) > 1 else {}
-            points(axes, xs, ys, label=for_plot(names[0]), linestyle="", **style, **hollow)
+            fill = "white" if [f for f, _ in curves].count(family) > 1 else style["color"]
+            points(axes, xs, ys, faint, label=for_plot(names[0]), linestyle="", mfc=fill, **style)
             continue
-        points(axes, xs, ys, label=for_plot(f"{family}_N"), **style)
+        points(axes, xs, ys, faint, label=for_plot(f"{family}_N"), **style)
         for name, x, y in zip(names, xs, ys, strict=True):
             size, at = name.rpartition("_")[2], (x.value, y.value)
             axes.annotate(size, at, (4, 5), textcoords="offset points", size=8, c=style["color"])
@@ -102,7 +102,7 @@ def against_history(summaries: Sequence[Row], metric: str = "recall_at_20") -> P
     for number, (name, curve) in enumerate(curves.items()):
         xs, ys = zip(*curve, strict=True)
         points(axes, xs, ys, label=for_plot(name), **look(number))
-    axes.set(xlabel="Share of each conversation in memory (%)", ylabel=metric)
+    axes.set(xlabel="Share of each conversation in memory (%)", ylabel=MEASURES[metric].heading)
     plot.legend_of(axes)
     return plot
 

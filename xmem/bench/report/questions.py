@@ -1,5 +1,7 @@
 """The data behind the page's view of each question. `templates/questions.js` reads it."""
 
+import math
+
 from xmem.bench.folder import Row
 from xmem.bench.report.escape import without_folders
 from xmem.bench.report.measures import MEASURES, categories, cost_metric
@@ -59,4 +61,5 @@ def questions_data(run: Run) -> Row:
 
 
 def _rounded(value: float | None) -> float | None:
-    return None if value is None else round(value, 4)
+    """JSON has no NaN, and one would stop the whole view."""
+    return round(value, 4) if value is not None and math.isfinite(value) else None

@@ -97,8 +97,12 @@ def recall(summary: Row) -> list[Table]:
             "In context: a message's whole text is there. Cited: that, or a fact, summary or "
             "excerpt there stands on it.",
         ),
-        _of_metrics(summary, "Evidence messages ranked", [f"recall_{key}" for key in RANKED]),
-        _of_metrics(summary, "Evidence sessions ranked", [f"session_recall_{k}" for k in RANKED]),
+        _of_metrics(
+            summary, "Evidence messages in the ranking", [f"recall_{key}" for key in RANKED]
+        ),
+        _of_metrics(
+            summary, "Evidence sessions in the ranking", [f"session_recall_{k}" for k in RANKED]
+        ),
     ]
 
 
