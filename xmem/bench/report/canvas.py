@@ -9,12 +9,13 @@ from typing import Any
 import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullFormatter
 
 from xmem.bench.report.table import Number
 
-# Okabe and Ito's colours, which colour-blind readers can tell apart, without their faint yellow.
-COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#444444")
-_MARKERS = "osD^vP"
+# Okabe and Ito's colours, which colour-blind readers can tell apart, with purple for their yellow.
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#444444", "#6a3d9a")
+_MARKERS = "osD^vPX"
 
 
 class Plot(Figure):
@@ -57,8 +58,16 @@ def new_plot(height: float, width: float = 10) -> Plot:
 
 
 def look(number: int) -> dict[str, Any]:
-    """A colour and a marker. No pair comes twice in the first 42."""
+    """A colour and a marker. No pair comes twice in the first 56."""
     return {"color": COLOURS[number % len(COLOURS)], "marker": _MARKERS[number % len(_MARKERS)]}
+
+
+def log_across(axes: Axes) -> None:
+    """A logarithmic x axis, with plain numbers."""
+    axes.set_xscale("log")
+    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    axes.xaxis.set_major_formatter("{x:,g}")
+    axes.xaxis.set_minor_formatter(NullFormatter())
 
 
 def points(

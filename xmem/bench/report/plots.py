@@ -5,10 +5,9 @@ import re
 from collections.abc import Sequence
 
 from matplotlib.axes import Axes
-from matplotlib.ticker import LogLocator, NullFormatter
 
 from xmem.bench.folder import Row
-from xmem.bench.report.canvas import COLOURS, Plot, look, new_plot, points
+from xmem.bench.report.canvas import COLOURS, Plot, log_across, look, new_plot, points
 from xmem.bench.report.escape import for_plot
 from xmem.bench.report.measures import DIFFERENCE, MEASURES, categories, cost_metric, measured
 from xmem.bench.report.table import Number
@@ -122,12 +121,11 @@ def _curves(names: list[str]) -> list[tuple[str, list[str]]]:
 
 def _token_axis(axes: Axes, tokens: list[float]) -> None:
     if tokens and 0 < 8 * min(tokens) < max(tokens):
-        axes.set(xscale="log", xlim=(min(tokens) / 1.3, max(tokens) * 1.3))
-        axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
-        axes.xaxis.set_minor_formatter(NullFormatter())
+        log_across(axes)
+        axes.set_xlim(min(tokens) / 1.3, max(tokens) * 1.3)
     else:
         axes.set_xlim(0, max(axes.get_xlim()[1] * 1.03, 10))
-    axes.xaxis.set_major_formatter("{x:,.0f}")
+        axes.xaxis.set_major_formatter("{x:,g}")
 
 
 def _dots(axes: Axes, by_row: dict[int, Number | None], colour: str, label: str = "") -> None:

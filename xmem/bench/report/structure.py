@@ -4,10 +4,9 @@ from collections import Counter
 from statistics import fmean
 
 import numpy as np
-from matplotlib.ticker import MaxNLocator
 
 from xmem.bench.folder import Row
-from xmem.bench.report.canvas import Plot, look, new_plot
+from xmem.bench.report.canvas import Plot, log_across, look, new_plot
 from xmem.bench.report.escape import for_plot
 from xmem.bench.report.table import Cell, Number, Table
 
@@ -45,7 +44,7 @@ def theme_sizes(summary: Row) -> Plot:
         shares = 100 * np.cumsum(counts) / sum(counts)
         axes.step(sizes, shares, where="post", label=for_plot(name), markersize=4, **look(number))
     axes.set(xlabel="Semantics in a theme", ylabel="Themes of at most this size (%)")
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    log_across(axes)
     plot.legend_of(axes)
     return plot
 
@@ -75,7 +74,8 @@ def _growth(summary: Row, titles: dict[str, str]) -> Plot:
             ]
             mean = np.mean(curves, axis=0)
             axes.plot(sizes, mean, label=for_plot(name), markevery=0.2, ms=4, **look(number))
-            axes.set(xlabel="Semantics", title=titles[key])
+    for axes, title in zip(panels, titles.values(), strict=True):
+        axes.set(xlabel="Semantics", title=title)
     plot.legend_of(panels[0])
     return plot
 

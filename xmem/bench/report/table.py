@@ -1,6 +1,6 @@
 """A table as plain data, which every format renders."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 from xmem.bench.report.templates import templates
@@ -32,7 +32,7 @@ class Table:
 
     title: str
     columns: list[str]
-    rows: list[list[Cell]]
+    rows: list[list[Cell]] = field(repr=False)
     note: str = ""
 
     def __bool__(self) -> bool:

@@ -58,7 +58,7 @@ def against_correctness(scores: Sequence[Row], system: str = "xmem") -> Plot:
     if gated:
         bins = np.array_split(points, min(_BINS, round(len(gated) ** 0.5)))
         trend.plot(*np.transpose([part.mean(axis=0) for part in bins]), "o-", color="#444444")
-    change.axline((0, 0), slope=1, color="black", linewidth=0.8)
+    change.axline((0, 0), slope=1, color="#aaaaaa", linewidth=0.8, zorder=0.9)
     spread.set(xlabel="Final entropy (nats)", ylabel="Questions")
     trend.set(xlabel="Final entropy (nats), in bins of equal count", ylabel="F1", ylim=(-3, 103))
     change.set(xlabel="First entropy (nats)", ylabel="Final entropy (nats)")
