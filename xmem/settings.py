@@ -18,8 +18,10 @@ class Section(BaseModel):
 class EpisodeSettings(Section):
     pause_minutes: float = Field(30, gt=0)
     """A longer silence ends an episode."""
-    shift: Closeness = 0.6
-    """A message that is less close than this to all of the episode starts a new topic."""
+    shift: Closeness = 0.4
+    dip: float = Field(0.3, ge=0)
+    """A message starts a new topic if it is less close than `shift` to all of the episode, or less
+    close by `dip` than the episode's own messages are to each other."""
     min_messages: PositiveInt = 3
     """No topic shift ends a shorter episode."""
     max_messages: PositiveInt = 12
@@ -83,19 +85,19 @@ class StepSettings(Section):
     part_size: PositiveInt = 3
     part_margin: float = Field(2, ge=0)
     """A part has up to `part_size` passages, whose scores lie this near to the episode's best."""
-    finer: NonNegativeInt = 1
+    finer: NonNegativeInt = 12
     """How many more passages an admitted part opens into."""
     support: float = 0.5
     """The weight, in an episode's rank, of the chosen semantics that it yielded."""
-    repeat: Closeness = 1.55
-    """Evidence that is this close to what the context holds twice already is left out."""
+    thin_repeats: bool = True
+    """Leave out what the context says twice already, unless the query asks how many."""
 
 
 class GateSettings(Section):
     """Stage II. Uncertainties are in nats."""
 
     enabled: bool = True
-    measure: Literal["entropy", "first_token", "likelihood", "random"] = "entropy"
+    measure: Literal["entropy", "first_token", "likelihood"] = "entropy"
     threshold: float = 0.0
     """Evidence is admitted if the uncertainty falls by more than this."""
     confident: float = Field(0.4, ge=0)

@@ -2,6 +2,13 @@ xmem:
   _target_: xmem.bench.systems.engine.Xmem
   settings: ${settings}
 
+with_stage1:
+  base: xmem
+  label: with Stage I, no gate
+  settings:
+    steps: {count: 0}
+    gate: {enabled: false}
+
 no_tree:
   base: xmem
   label: xmem's ranking and gate, no tree
@@ -17,5 +24,5 @@ paper:
     budget: 2000
     ranking: {weights: dense}
     selection: {pool: 40, themes: 5, semantics: 20, alpha: 0.7, coverage: 1}
-    steps: {unit: summary, count: 10, support: 0.5, repeat: 2}
+    steps: {unit: summary, count: 10, support: 0.5, thin_repeats: false}
     gate: {threshold: 0, confident: 0, patience: 2, probe_tokens: 20000}

@@ -3,6 +3,7 @@
 import json
 import os
 import platform
+import shutil
 import subprocess
 from importlib import metadata
 from typing import Any
@@ -40,7 +41,7 @@ def about_run(config: Config, dataset: Dataset) -> dict[str, Any]:
 
 def _commit() -> str | None:
     """That of the checkout, or the one that pip installed from. A plain wheel has none."""
-    if (PACKAGE.parent / ".git").exists():
+    if (PACKAGE.parent / ".git").exists() and shutil.which("git"):
         command = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
         described = subprocess.run(command, cwd=PACKAGE, capture_output=True, text=True)
         return described.stdout.strip() or None

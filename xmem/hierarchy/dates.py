@@ -9,13 +9,11 @@ from datetime import date, timedelta
 from typing import NamedTuple
 
 # Not from `calendar`, whose names follow the locale.
-MONTHS = (
-    "January February March April May June July August September October November December"
-).split()
+MONTHS = ["January", "February", "March", "April", "May", "June", "July", "August", "September", "October", "November", "December"]
 _WEEKDAYS = {
-    day[:3]: day for day in "monday tuesday wednesday thursday friday saturday sunday".split()
+    day[:3]: day for day in ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
 }
-_NUMBERS = "one two three four five six seven eight nine ten eleven twelve".split()
+_NUMBERS = ["one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve"]
 _COUNTS = {"a": 1, "an": 1} | {word: count for count, word in enumerate(_NUMBERS, 1)}
 _MONTH = "|".join(MONTHS)
 
@@ -27,13 +25,15 @@ _RELATIVE = re.compile(
       | (?P<side>last|this\ past|this\ coming|this|next)\ (?P<unit>weekend|week|month|year|summer
         |winter|spring|autumn|{_MONTH}|{"|".join(_WEEKDAYS.values())}|mon|tues?|wed|thurs?|fri|sat)
       | (?P<count>(?:a\ )?(?:few|couple(?:\ of)?)|several|\d{{1,3}}|{"|".join(_COUNTS)})
-        \ (?P<step>day|weekend|week|month|year)s?\ ago
+        \ (?P<step>day|weekend|week|month|year)s?(?P<ago>\ ago(?:\ today)?)
       | (?P<vague>the\ other\ day)
     )\b""",
     re.IGNORECASE | re.VERBOSE | re.ASCII,
 )
-# "My last week at work" and "the next month" don't count from the time of speaking.
-_DETERMINER = re.compile(r"(?:\b(?:the|a|my|your|his|our|their|its|very)|\w['’]s) $", re.I)
+# "My last week at work", "the next month" and "we last sat" don't count from the time of speaking.
+_DETERMINER = re.compile(
+    r"(?:\b(?:the|a|my|your|his|our|their|its|very|i|we|they|he|she)|\w['’]s) $", re.I
+)
 # "Twenty-two years ago", "1.5 years ago", "half a year ago", "two or three days ago".
 _LONGER_COUNT = re.compile(r"(?:[\w][-–.,/]|\b(?:\w+ty|hundred|thousand|half|or|to|and) )$", re.I)
 _ROUGHLY = re.compile(r"\b(?:about|around|almost|nearly|over|than|like|roughly) $", re.I)
@@ -45,7 +45,7 @@ _DAY_OFFSETS = {"before": -2, "after": 2, "yesterday": -1, "last": -1, "tomorrow
 _NAMED = re.compile(
     rf"""\b(?:(?P<iso>\d{{4}}-\d\d-\d\d)
       | (?:(?P<day>\d\d?)(?:st|nd|rd|th)?\ (?:of\ )?)?(?P<month>{_MONTH})
-        (?:\ (?P<day_after>\d\d?)(?:st|nd|rd|th)?\b)?(?:,?\ ?(?P<year>\d{{4}}))?
+        (?:\ (?P<day_after>\d\d?)(?:st|nd|rd|th)?\b)?(?:,?\ ?(?P<year>\d{{4}})(?!-))?
       | (?P<only_year>(?:19|20)\d\d))\b""",
     re.IGNORECASE | re.VERBOSE | re.ASCII,
 )
@@ -119,7 +119,8 @@ def _meaning(match: re.Match[str], said: date, before: str, after: str) -> str |
     if match["vague"]:
         return f"a few days before {written(said)}"
     if match["count"]:
-        return _ago(match["count"].lower(), match["step"].lower(), match[0][:-4], said, before)
+        amount = match[0].removesuffix(match["ago"])
+        return _ago(match["count"].lower(), match["step"].lower(), amount, said, before)
     counts_from_now = not _DETERMINER.search(before) and after != " of "
     if match["side"]:
         unit = match["unit"].lower()

@@ -12,6 +12,7 @@ from xmem.settings import EpisodeSettings
 
 # Fewer terms than this can't tell a topic.
 _TOPIC_TERMS = 3
+_LOOK_BACK = 16
 
 
 def preceding(tree: Tree, message: Message, settings: EpisodeSettings) -> Message | None:
@@ -46,9 +47,14 @@ def _ends_before(tree: Tree, episode: Episode, message: Message, settings: Episo
     earlier = [key for each in episode.messages for key in tree.passages_of[each]]
     if not earlier or len(substance(message.content[:500])) < _TOPIC_TERMS:
         return False
-    topic = tree.passage_vectors.vectors(earlier)
-    opening = tree.passage_vectors.vectors(tree.passages_of[message.key][:1])[0]
-    return float((topic @ opening).max()) < tree.spread.cosine(settings.shift)
+    vectors = tree.passage_vectors.vectors(
+        [*earlier[-_LOOK_BACK:], tree.passages_of[message.key][0]]
+    )
+    # Each passage's link is its cosine to the nearest one before it.
+    *links, link = [(vectors[:at] @ vectors[at]).max() for at in range(1, len(vectors))]
+    spread = tree.spread
+    dips = links and link < np.median(links) - settings.dip * (spread.related - spread.unrelated)
+    return bool(dips or link < spread.cosine(settings.shift))
 
 
 def central_facts(tree: Tree, episode: Episode) -> list[str]:

@@ -37,11 +37,19 @@ _ASKING = re.compile(
     r"|have|can|should) (?:you|u|i|we)|(?:do|did|are|have|can|could|would|will) (?:you|u))\b",
     re.IGNORECASE,
 )
+_PARTICULAR = re.compile(r"(?<=[\w,] )[A-Z][a-z]|\d|\b[Bb]ecause\b")
+_CONCLUDING = re.compile(
+    r"^(?:\w+, )?(?:so|then),? (?:i|we)\b|\b(?:let'?s (?:use|pick|take)|go(?:ing)? with|decided"
+    r"|settled|agreed)\b|\w it is(?: then)?\W*$",
+    re.IGNORECASE,
+)
+_GREETING = re.compile(r"(?:hi|hey|hello|thanks|bye|wow|good \w+)(?: there)?,? \w+\W*", re.I)
+_REQUEST = re.compile(r"(?:please )?(?:tell|show|give|update|let) me\b", re.IGNORECASE)
 _SECOND_PERSON = re.compile(r"\b(?:you|your|yours|u|ur|ya)\b", re.IGNORECASE)
 _GUESSING = re.compile(r"\b(?:probably|maybe|perhaps|might|must|i (?:bet|guess|suppose))\b", re.I)
 _REACTING = re.compile(
-    r"\b(?:sounds?|looks?|that'?s (?:so|such|really|great|awesome)|glad|proud of|keep|thanks?|"
-    r"congrats|sorry|hope|wish|here for|what an?)\b",
+    r"\b(?:sounds?|looks?|that'?s (?:so|such|really|great|awesome)|glad|proud of|thanks?|"
+    r"keep (?:it|up|on|\w+ing)|congrats|sorry|hope|wish|here for|what an?)\b",
     re.IGNORECASE,
 )
 
@@ -55,6 +63,10 @@ def is_question(sentence: str) -> bool:
     if re.search(r"[?？][\W_]*$", sentence[-12:]):
         return True
     return not sentence.endswith((".", "!")) and bool(_ASKING.match(without_opening(sentence)))
+
+
+def is_conclusion(sentence: str) -> bool:
+    return bool(_CONCLUDING.search(sentence.replace("’", "'")))
 
 
 def is_yes_or_no(sentence: str) -> bool:
@@ -86,10 +98,13 @@ def is_statement(sentence: str, names: frozenset[str]) -> bool:
         _PLATITUDE.match(body) and not re.search(r"\b(?:I|my|me)\b", body)
     ):
         return False
+    if _REQUEST.match(body) or _GREETING.fullmatch(body):
+        return False
     if _SECOND_PERSON.search(body):
         if _GUESSING.search(body) or _REACTING.search(body):
             return speaks_of_self(body) and count >= 4
         return count >= 3 or (count == 2 and speaks_of_self(body))
-    if speaks_of_self(body):
+    is_particular = _PARTICULAR.search(body) and not _REACTING.search(body)
+    if speaks_of_self(body) or is_particular or is_conclusion(body):
         return count >= 1
     return count >= (4 if _REACTING.search(body) else 2)

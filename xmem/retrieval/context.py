@@ -1,14 +1,13 @@
 """The context: dated, attributed, free of repeats and within a budget."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
 
-import numpy as np
-
 from xmem.nodes import Item, Level, Span
 from xmem.retrieval.prompt import dated
+from xmem.retrieval.repeats import Repeats
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +22,6 @@ class Evidence:
     episode: int = 0
     span: Span | None = None
     terms: frozenset[str] = frozenset()
-    vector: np.ndarray | None = None
     asked: "Evidence | None" = None
 
     def holds(self, other: "Evidence") -> bool:
@@ -45,33 +43,14 @@ class Step:
     ids: tuple[str, ...]
     evidence: tuple[Evidence, ...]
     finer: tuple["Step", ...] = ()
-
-
-@dataclass(frozen=True)
-class Twins:
-    """Tells when a piece of evidence would be the third to say much the same."""
-
-    cosine: float = np.inf
-    wanted: frozenset[str] = frozenset()
-
-    def crowd_out(self, piece: Evidence, kept: Sequence[Evidence]) -> bool:
-        if piece.vector is None:
-            return False
-        twins = [
-            old
-            for old in kept
-            if old.vector is not None and old.vector @ piece.vector >= self.cosine
-        ]
-        # A number, or a term of the query, may be just what sets it apart.
-        new = piece.terms.difference(*(twin.terms for twin in twins))
-        return len(twins) >= 2 and not any(t in self.wanted or t[0].isdigit() for t in new)
+    relevance: float = 0.0
 
 
 @dataclass(frozen=True)
 class Context:
     budget: int
     count_tokens: Callable[[str], int]
-    twins: Twins = Twins()
+    repeats: Repeats | None = None
     evidence: tuple[Evidence, ...] = ()
 
     @cached_property
@@ -113,7 +92,7 @@ class Context:
                 if piece.terms.difference(*(old.terms for old in inside)):
                     kept[kept.index(inside[0])] = piece
                     kept = [old for old in kept if old not in inside]
-            elif not self.twins.crowd_out(piece, kept):
+            elif not (self.repeats and self.repeats.crowd_out(piece, kept)):
                 kept.append(piece)
         return self if kept == list(self.evidence) else replace(self, evidence=tuple(kept))
 

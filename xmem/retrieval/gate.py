@@ -1,6 +1,5 @@
 """Stage II: finer evidence is admitted only if the reader's uncertainty falls."""
 
-import random
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -66,7 +65,7 @@ class UncertaintyGate:
             tried = probe(trial)
             after, spent = self._uncertainty(tried), spent + tried.tokens
             facts = (step.level, step.ids, baseline, after, tried.tokens, tried.text)
-            if self._helps(baseline, after, trial):
+            if baseline - after > self.settings.threshold:
                 trace.append(Decision("admit", "the uncertainty fell", *facts))
                 context, reply, baseline, refusals = trial, tried, after, 0
                 queue.extendleft(reversed(step.finer))
@@ -84,11 +83,6 @@ class UncertaintyGate:
             return -fmean(reply.logprobs)
         return fmean(reply.entropies)
 
-    def _helps(self, before: float, after: float, trial: Context) -> bool:
-        if self.settings.measure == "random":
-            return random.Random(trial.text).random() < 0.5
-        return before - after > self.settings.threshold
-
     def _reason_to_stop(self, uncertainty: float, refusals: int, queue: deque[Step]) -> str | None:
         if uncertainty < self.settings.confident:
             return "the reader is confident"
@@ -98,11 +92,11 @@ class UncertaintyGate:
 
 
 def ungated(context: Context, steps: Sequence[Step]) -> Outcome:
-    """Admit every step that fits, the coarse ones first."""
+    """Admit every step that fits, the most relevant first."""
     trace = []
-    queue = deque(steps)
+    queue = list(steps)
     while queue:
-        step = queue.popleft()
+        step = queue.pop(max(range(len(queue)), key=lambda at: queue[at].relevance))
         trial = context.plus(step.evidence)
         objection = _objection(context, trial)
         action = "skip" if objection else "admit"

@@ -13,6 +13,7 @@ from xmem.models.embedder import Embedder, unit_vectors
 from xmem.text import terms, words
 
 _ASKS_TIME = re.compile(r"^when\b|\bhow long\b|\b(?:what|which) (?:date|day|month|year)\b", re.I)
+_ASKS_COUNT = re.compile(r"\bhow (?:many|often)\b|\b(?:list|all|every)\b", re.I)
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class Cue:
     speakers: frozenset[str]
     periods: list[dates.Period]
     asks_time: bool
+    asks_count: bool
 
 
 def asker(tree: Tree, speaker: str | None) -> str | None:
@@ -52,4 +54,5 @@ def read_query(
         speakers=frozenset(speakers),
         periods=dates.named_periods(dates.resolve(text, now.date()) if now else text),
         asks_time=bool(_ASKS_TIME.search(text)),
+        asks_count=bool(_ASKS_COUNT.search(text)),
     )

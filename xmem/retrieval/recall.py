@@ -3,16 +3,18 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from itertools import islice
 
 from xmem.hierarchy.tree import Tree
 from xmem.models.embedder import Embedder
 from xmem.models.reader import Reader
 from xmem.nodes import Answer, Decision, Level, Recall
-from xmem.retrieval.context import Context, Evidence, Step, Twins
+from xmem.retrieval.context import Context, Evidence, Step
 from xmem.retrieval.gate import Gate, Outcome, Probe, ungated
 from xmem.retrieval.prompt import Prompt
-from xmem.retrieval.query import asker, read_query
-from xmem.retrieval.ranking import Scores, rank
+from xmem.retrieval.query import Cue, asker, read_query
+from xmem.retrieval.ranking import Ranking, Scores, rank
+from xmem.retrieval.repeats import Repeats, refrains
 from xmem.retrieval.selection import select
 from xmem.retrieval.steps import Stepper
 from xmem.settings import Settings
@@ -28,7 +30,7 @@ class Plan:
     themes: tuple[str, ...] = ()
     first: list[Evidence] = field(default_factory=list)
     steps: list[Step] = field(default_factory=list)
-    twins: Twins = Twins()
+    repeats: Repeats | None = None
 
 
 @dataclass(frozen=True)
@@ -63,15 +65,17 @@ class Retriever:
         if not tree.passages:
             return Plan(prompt)
         cue = read_query(tree, self.embedder, query, now, speaker)
-        ranking = rank(tree, cue, self.settings.ranking.pool, self.settings.ranking.weights)
+        settings = self.settings.ranking
+        ranking = rank(tree, cue, settings.pool, settings.weights)
         themes, semantics = select(tree, ranking, self.settings.selection)
         stepper = Stepper(tree, ranking, self.settings)
+        semantics = stepper.with_decision(semantics)
         return Plan(
             prompt,
             tuple(f"theme:{key}" for key in themes),
             [stepper.fact(key) for key in semantics],
             stepper.steps(semantics[: self.settings.selection.semantics]),
-            Twins(tree.spread.cosine(self.settings.steps.repeat), frozenset(cue.terms)),
+            self._repeats(tree, cue, ranking),
         )
 
     def recall(
@@ -91,6 +95,13 @@ class Retriever:
         reply = outcome.reply or Probe(self.reader, plan.prompt)(outcome.context)
         return Answer(reply.text, _recall(outcome))
 
+    def _repeats(self, tree: Tree, cue: Cue, ranking: Ranking) -> Repeats | None:
+        if not self.settings.steps.thin_repeats or cue.asks_count:
+            return None
+        best = islice(ranking.semantics, self.settings.ranking.pool)
+        crowded = refrains((tree.semantics[key].text for key in best), cue.terms)
+        return Repeats(frozenset(cue.terms), crowded)
+
     def _run(
         self,
         plan: Plan,
@@ -101,7 +112,7 @@ class Retriever:
     ) -> Outcome:
         gate = self.settings.gate.enabled if gate is None else gate
         budget = self.settings.budget if budget is None else budget
-        context = Context(budget, count_tokens or self.reader.count_tokens, plan.twins)
+        context = Context(budget, count_tokens or self.reader.count_tokens, plan.repeats)
         if not plan.first and not plan.steps:
             return Outcome(context, None, [Decision("stop", "the memory holds nothing")])
         if gate or reads:

@@ -7,12 +7,14 @@ from itertools import islice
 
 from xmem.hierarchy import dates
 from xmem.hierarchy.items import item
-from xmem.hierarchy.statements import substance
+from xmem.hierarchy.statements import is_conclusion, substance
 from xmem.hierarchy.tree import Tree
 from xmem.nodes import Span
 from xmem.retrieval.context import Evidence, Step
 from xmem.retrieval.ranking import Ranking
 from xmem.settings import Settings
+
+_DECISION_TURNS = 3
 
 
 @dataclass(frozen=True)
@@ -29,8 +31,26 @@ class Stepper:
             self.tree.episode_of[semantic.span.message],
             semantic.span,
             frozenset(substance(f"{semantic.text} {self.tree.quote(semantic.span)}")),
-            self.tree.semantic_graph.vectors([key])[0],
         )
+
+    def with_decision(self, picked: Sequence[int]) -> list[int]:
+        """If the best fact lies in a few turns that end in a conclusion, they come first, whole.
+
+        A conclusion rarely repeats the words of its topic, so no score would bring it.
+        """
+        if not picked:
+            return []
+        best = self.tree.semantics[picked[0]].span.message
+        turns = self.tree.episodes[self.tree.episode_of[best]].messages
+        at = turns.index(best)
+        for end in range(at, min(at + _DECISION_TURNS, len(turns))):
+            span = turns[max(end + 1 - _DECISION_TURNS, 0) : end + 1]
+            for key in self.tree.semantics_of[turns[end]]:
+                if is_conclusion(self.tree.quote(self.tree.semantics[key].span)):
+                    reasons = [self.tree.semantics_of[turn][-1:] for turn in span[:-1]]
+                    whole = [picked[0], key, *(each for some in reasons for each in some)]
+                    return list(dict.fromkeys([*whole, *picked]))
+        return list(picked)
 
     def steps(self, chosen: Sequence[int]) -> list[Step]:
         """`chosen` are Stage I's semantics, which lend support to their episodes."""
@@ -53,13 +73,15 @@ class Stepper:
         return [offer(episode, by_episode[episode]) for episode in best]
 
     def _part_step(self, episode: int, passages: list[int]) -> Step:
-        """The episode's best few passages, which open into the next best."""
+        """The episode's best few passages, which open into the next best, one after another."""
         settings, scores = self.settings.steps, self.ranking.passages
         floor = scores[passages[0]] - settings.part_margin
         part = [key for key in passages[: settings.part_size] if scores[key] >= floor]
-        finer = [self._message_step([key]) for key in passages[len(part) :][: settings.finer]]
+        finer: tuple[Step, ...] = ()
+        for key in reversed(passages[len(part) :][: settings.finer]):
+            finer = (replace(self._message_step([key]), finer=finer, relevance=scores[key]),)
         evidence = tuple(map(self._passage, part))
-        return Step("episode", (f"episode:{episode}",), evidence, tuple(finer))
+        return Step("episode", (f"episode:{episode}",), evidence, finer, scores[passages[0]])
 
     def _summary_step(self, key: int, passages: list[int]) -> Step:
         """As in the paper: the summary, which opens into all of the messages."""
@@ -74,11 +96,7 @@ class Stepper:
 
     def _passage(self, key: int) -> Evidence:
         span = self.tree.passages[key].span
-        return replace(
-            self._quote(span),
-            vector=self.tree.passage_vectors.vectors([key])[0],
-            asked=next(map(self._quote, self._questions(span)), None),
-        )
+        return replace(self._quote(span), asked=next(map(self._quote, self._questions(span)), None))
 
     def _questions(self, span: Span) -> Iterator[Span]:
         for key in self.tree.semantics_of[span.message]:

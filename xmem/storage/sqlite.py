@@ -43,8 +43,13 @@ def use_write_ahead_log(engine: sql.Engine) -> None:
 
 
 def scrub(engine: sql.Engine) -> None:
-    """`secure_delete` zeroes deleted rows, but the log holds their old pages until it is emptied."""
+    """Rewrite the file and empty the log.
+
+    `secure_delete` zeroes a deleted row, but not the copies that were left in the unused part of a
+    page when rows moved between pages. Only a rewrite clears those.
+    """
     with closing(engine.raw_connection()) as db:
+        db.cursor().execute("VACUUM")
         busy, _, _ = db.cursor().execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
     if busy:
         raise VaultError(

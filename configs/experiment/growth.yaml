@@ -1,0 +1,8 @@
+# @package _global_
+# Recall and theme sizes as the memory grows. Sweep it: history=0.25,0.5,0.75,1
+defaults:
+  - override /dataset: locomo
+
+limit: 400
+retrieval_only: true
+systems: [xmem, no_tree, hybrid, flat]

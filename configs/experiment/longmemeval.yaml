@@ -1,0 +1,7 @@
+# @package _global_
+# The 45 questions of LongMemEval S that are held out.
+defaults:
+  - override /dataset: longmemeval_part
+
+systems: [xmem, no_tree, flat_strong, hybrid, bm25, flat]
+baseline: [flat, hybrid]

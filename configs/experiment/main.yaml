@@ -1,0 +1,7 @@
+# @package _global_
+# The main table, on every question.
+defaults:
+  - override /dataset: locomo
+
+systems: [xmem, no_tree, flat_gated, flat_strong, flat]
+baseline: [flat, flat_strong]

@@ -1,0 +1,94 @@
+"""Fit the ranking's weights on LoCoMo `dev`, and write them to xmem/retrieval/weights.json.
+
+The model is a softmax over each question's candidates, fitted to put its mass on the evidence.
+Run it from the repository's root: python experiments/fit_weights.py
+"""
+
+import json
+from pathlib import Path
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import logsumexp
+
+from xmem.bench import config as configs
+from xmem.hierarchy.builder import RuleBuilder
+from xmem.hierarchy.tree import Tree
+from xmem.hierarchy.writer import Writer
+from xmem.inputs import parse_messages
+from xmem.retrieval.candidates import Candidates, Features, find_candidates
+from xmem.retrieval.query import read_query
+from xmem.retrieval.ranking import weighted
+from xmem.storage.store import Contents
+from xmem.text import terms
+
+OUT = Path("xmem/retrieval/weights.json")
+PENALTY = 1e-3
+FROM_THE_TREE = ("fact_", "has_fact", "episode_")
+
+Example = tuple[Candidates, np.ndarray, np.ndarray]
+
+
+def examples() -> list[Example]:
+    """Each question's candidates, and which of its passages and semantics are right."""
+    with configs.composing():
+        config = configs.checked(configs.compose(["dataset=locomo", "dataset.split=dev"]))
+    dataset, settings = configs.make_dataset(config), config.settings
+    embedder = configs.make_models(config).embedder
+    made = []
+    for conversation, questions in dataset.questions.items():
+        tree = Tree(Contents(), settings.themes.neighbours)
+        writer = Writer(embedder, RuleBuilder(settings.semantics), settings)
+        writer.add(tree, parse_messages(dataset.messages(conversation), None))
+        for question in questions:
+            cue = read_query(tree, embedder, question.query.text, None, None)
+            found = find_candidates(tree, cue, settings.ranking.pool)
+            ids = [tree.messages[tree.passages[key].span.message].id for key in found.passages]
+            is_evidence = np.isin(ids, question.evidence)
+            made.append((found, is_evidence, right_facts(tree, found, is_evidence, question.gold)))
+    return made
+
+
+def right_facts(tree: Tree, found: Candidates, is_evidence: np.ndarray, gold: str) -> np.ndarray:
+    """Of each evidence passage, the facts that share the most terms with the gold answer."""
+    wanted = set(terms(gold))
+    shared = np.array([len(wanted & set(terms(tree.semantics[k].text))) for k in found.semantics])
+    most = np.zeros(len(found.passages))
+    np.maximum.at(most, found.homes, shared)
+    return is_evidence[found.homes] & (shared == most[found.homes])
+
+
+def fit(lists: list[tuple[Features, np.ndarray]], names: list[str]) -> dict[str, float]:
+    tables = [
+        (np.column_stack([features[name] for name in names]), right)
+        for features, right in lists
+        if right.any()
+    ]
+
+    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        total, slope = 0.0, np.zeros_like(weights)
+        for table, right in tables:
+            logs = table @ weights - logsumexp(table @ weights)
+            total -= logs[right].mean() / len(tables)
+            slope += (np.exp(logs) @ table - table[right].mean(axis=0)) / len(tables)
+        return total + PENALTY * weights @ weights, slope + 2 * PENALTY * weights
+
+    best = minimize(loss, np.zeros(len(names)), jac=True, method="L-BFGS-B").x
+    return dict(zip(names, best.round(2).tolist(), strict=True))
+
+
+def profile(made: list[Example], names: list[str]) -> dict[str, dict[str, float]]:
+    passage = fit([(found.passage_features, right) for found, right, _ in made], names)
+    facts = []
+    for found, _, right in made:
+        home_scores = weighted(found.passage_features, passage)[found.homes]
+        facts.append((found.semantic_features | {"passage": home_scores}, right))
+    return {"passage": passage, "semantic": fit(facts, list(facts[0][0]))}
+
+
+if __name__ == "__main__":
+    made = examples()
+    names = list(made[0][0].passage_features)
+    flat = [name for name in names if not name.startswith(FROM_THE_TREE)]
+    fitted = {"tree": profile(made, names), "no_tree": profile(made, flat)}
+    OUT.write_text(json.dumps(fitted, indent=1) + "\n")

@@ -1,0 +1,38 @@
+import numpy as np
+import pytest
+from fakes import HashEmbedder
+from sentence_transformers import SentenceTransformer
+
+from xmem import ModelError
+from xmem.models.embedder import DEFAULT_EMBEDDER, unit_vectors
+
+
+def test_e5_gets_its_prefixes(embedder):
+    plain = SentenceTransformer(DEFAULT_EMBEDDER)
+    for kind in ("query", "passage"):
+        expected = plain.encode(f"{kind}: a cello", normalize_embeddings=True)
+        assert embedder.embed(["a cello"], kind)[0] == pytest.approx(expected, abs=1e-5)
+
+
+def test_the_end_of_a_long_text_counts(embedder):
+    start = "The weather was mild that day. " * 90
+    cello, kiln = embedder.embed(
+        [start + "cello music " * 150, start + "pottery kiln " * 150], "passage"
+    )
+    query = embedder.embed(["cello music"], "query")[0]
+    assert query @ cello > query @ kiln + 0.01
+
+
+def test_a_repeated_text_is_embedded_once():
+    fake = HashEmbedder()
+    vectors = unit_vectors(fake, ["a", "b", "a"], "passage")
+    assert fake.seen == ["a", "b"]
+    assert (vectors[0] == vectors[2]).all()
+    assert np.linalg.norm(vectors, axis=1) == pytest.approx(1)
+
+
+def test_a_broken_reply_is_an_error():
+    fake = HashEmbedder()
+    fake.embed = lambda texts, kind: np.full((len(texts), 4), np.nan)
+    with pytest.raises(ModelError, match="finite"):
+        unit_vectors(fake, ["a"], "query")
