@@ -4,7 +4,7 @@ defaults:
   - embedder: e5_small
   - reader: flan_t5_base
   - reranker: minilm
-  - system: [engine, flat, references]
+  - system: [engine, flat, references, mem0]
   - _self_
   - experiment: null
   - launcher: null

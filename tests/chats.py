@@ -8,7 +8,7 @@ from importlib.resources import files
 
 START = datetime(2024, 3, 9, 10)
 WORDS = (
-    ["cello", "kiln", "ferry", "orchard", "glacier", "ledger", "walnut", "turbine", "lantern", "compass", "saddle", "quarry"]
+    "cello kiln ferry orchard glacier ledger walnut turbine lantern compass saddle quarry".split()
 )
 
 

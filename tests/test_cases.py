@@ -4,6 +4,7 @@ import re
 
 import pytest
 from chats import assert_sound, demo_messages, everything, turns
+from fakes import HashEmbedder
 
 import xmem
 
@@ -46,11 +47,18 @@ def test_one_remark_is_not_buried_by_twenty_alike(memory, question, minutes, gat
     assert 1 <= sum(bool(re.search("(?i)orange|mandarin", i.text)) for i in recall.items) <= 2
 
 
-def test_a_list_is_not_taken_for_repeats(memory):
-    things = ["pears", "figs", "leeks", "soap", "candles", "nails", "honey", "tape", "batteries", "lentils", "socks", "glue"]
-    memory.add(turns(*(f"Ana: I bought {thing} at the market." for thing in things)))
-    context = memory.recall("What did Ana buy?", gate=False).text
+@pytest.mark.parametrize("frame", ["I bought {} at the market.", "I take {} lessons."])
+def test_a_list_is_not_taken_for_repeats(memory, frame):
+    things = "piano violin cello flute harp drums banjo oboe tuba organ viola guitar".split()
+    memory.add(turns(*(f"Ana: {frame.format(thing)}" for thing in things)))
+    context = memory.recall("What does Ana spend money on?", gate=False).text
     assert [thing for thing in things if thing not in context] == []
+
+
+def test_facts_do_not_keep_out_a_better_message_that_has_none(memory):
+    memory.add(["I live in Tartu.", "I keep bees.", "I sold the van.", "I swim on Fridays."])
+    memory.add({"role": "tool", "content": "The router password is ZEBRA42."})
+    assert "ZEBRA42" in memory.recall("What is the router password?", 50, gate=False).text
 
 
 def test_the_remark_that_disagrees_is_no_repeat(memory):
@@ -64,6 +72,7 @@ def test_a_reply_is_found_by_its_question(busy):
     answer = busy.ask("Which vet does Ana use?")
     assert re.search(r"Which vet do you use\?.*Harlow Street", answer.recall.text)
     assert "Harlow Street" in answer.text
+    assert busy.recall("vet", gate=False).text.count("Which vet do you use?") == 1
 
 
 @pytest.mark.parametrize(
@@ -94,6 +103,20 @@ def test_a_reply_is_found_by_its_question(busy):
 def test_a_decision_comes_with_its_reason_and_conclusion(busy, said, question, reason, conclusion):
     add_session(busy, conclusion, *said)
     assert re.search(f"{reason}.*{conclusion}", busy.recall(question).text)
+
+
+def test_the_best_item_comes_first_from_ninth_place():
+    asked = "Which city does the sister live in?"
+    echoes = [f"Ben: city sister live {n}" for n in range(8)]
+    said = turns(*echoes, "Ben: My sister has her home in Lisbon, Portugal.", minutes=99)
+    plain, reranked = (
+        xmem.open(":memory:", embedder=HashEmbedder(), reranker=name).memory("ana")
+        for name in (None, "cross-encoder/ms-marco-MiniLM-L6-v2")
+    )
+    for memory in (plain, reranked):
+        memory.add(said)
+    assert plain.search(asked, k=9)[8].id == "m8"
+    assert [item.id == "m8" for item in reranked.search(asked, k=3)] == [True, False, False]
 
 
 def test_text_without_spaces_is_found_by_keyword(fake_memory):

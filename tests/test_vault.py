@@ -112,8 +112,7 @@ def test_what_is_forgotten_is_nowhere(path, level):
     memory.add(batch)
     assert b"quillfern" in on_disk(path)
     assert memory.forget(getattr(memory, level)()[0].id) == 1
-    if level == "semantics":
-        memory.add(batch)
+    opened(path).memory("ana").add(batch)
     assert "quillfern" not in repr([everything(memory), memory.recall("locker word")]).lower()
     assert b"quillfern" not in on_disk(path)
     assert "swim" in memory.search("swim", "semantic")[0].text
@@ -140,11 +139,24 @@ def test_forgetting_a_semantic_keeps_the_rest_of_its_message(fake_memory):
 
 
 def test_forgetting_a_question_takes_it_out_of_the_reply(fake_memory):
-    fake_memory.add(turns("Ben: Did you tell QUILLFERN?", "Ana: I wrote to the landlord."))
+    fake_memory.add(turns("Ben: Did you tell QUILLFERN?", "Ana: Yes. I wrote to the landlord."))
     (joined,) = fake_memory.semantics()
     fake_memory.forget("m0")
     assert "QUILLFERN" not in repr(everything(fake_memory))
     assert fake_memory.get(joined.id).text == "Ana wrote to the landlord."
+
+
+def test_forgetting_a_reply_takes_the_question_that_it_confirms(fake_memory):
+    fake_memory.add(turns("Ben: I keep bees. Is your locker word QUILLFERN?", "Ana: Yes."))
+    fake_memory.forget(fake_memory.semantics()[1])
+    assert "QUILLFERN" not in repr(everything(fake_memory))
+    assert [fact.text for fact in fake_memory.semantics()] == ["Ben keeps bees."]
+
+
+def test_a_forgotten_id_takes_no_other_text(fake_memory):
+    fake_memory.forget(fake_memory.add({"id": "m", "content": "I keep bees."}))
+    with pytest.raises(xmem.InputError, match="other text"):
+        fake_memory.add({"id": "m", "content": "I keep goats."})
 
 
 def test_forgetting_is_all_or_nothing(fake_memory):

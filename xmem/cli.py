@@ -66,12 +66,7 @@ def _search(arguments: argparse.Namespace) -> str:
         found = memory.search(arguments.query, arguments.level, arguments.k, **_asking(arguments))
     if arguments.json:
         return _json([asdict(item) for item in found])
-    return "\n".join(
-        f"{item.id}  {dated(item.time, f'{item.speaker}: {item.text}')}"
-        if item.level == "message"
-        else f"{item.id}  {dated(item.time, item.text)}"
-        for item in found
-    )
+    return "\n".join(f"{item.id}  {dated(item.time, item.attributed)}" for item in found)
 
 
 def _recall(arguments: argparse.Namespace) -> str:

@@ -1,5 +1,6 @@
 """Checking the messages that callers add."""
 
+import re
 import uuid
 from collections.abc import Iterable, Mapping
 from datetime import datetime
@@ -8,6 +9,7 @@ from typing import Annotated, Any
 
 from pydantic import (
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Field,
     JsonValue,
@@ -24,8 +26,18 @@ MAX_MESSAGE_CHARS = 5_000_000
 MAX_QUERY_CHARS = 100_000
 
 Name = Annotated[str, Field(min_length=1, max_length=1000, coerce_numbers_to_str=True)]
+
+
+def _unambiguous(time: Any) -> Any:
+    if isinstance(time, str | int) and re.fullmatch(r"\d{1,8}", str(time).strip()):
+        raise ValueError(f"{time} may be a date or epoch seconds; write a date as 2024-03-09")
+    return time
+
+
 # Years near the ends of the calendar have no timestamp on some systems.
-Time = Annotated[datetime, Field(gt=datetime(1000, 1, 1), lt=datetime(9000, 1, 1))]
+Time = Annotated[
+    datetime, Field(gt=datetime(1000, 1, 1), lt=datetime(9000, 1, 1)), BeforeValidator(_unambiguous)
+]
 Given = str | Mapping[str, Any]
 
 _TIME: TypeAdapter[datetime] = TypeAdapter(Time)
@@ -77,7 +89,7 @@ def parse_messages(given: Given | Iterable[Given], session: str | None) -> list[
             known = ", ".join(_NewMessage.model_fields)
             hint = f". The keys are {known}" if stated.keys() - _NewMessage.model_fields else ""
             raise InputError(f"Message {number}: {explain(error)}{hint}.") from None
-        filled = {"id": new.id or uuid.uuid4().hex, "time": new.time or now}
+        filled: dict[str, Any] = {"id": new.id or uuid.uuid4().hex, "time": new.time or now}
         messages.append(Message(key=0, **dict(new) | filled))
     return messages
 

@@ -1,9 +1,7 @@
 """One actor's verbs."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 from datetime import datetime
-from itertools import islice
 from typing import get_args
 
 from xmem.errors import InputError
@@ -27,7 +25,8 @@ class Memory:
     def add(self, messages: Given | Iterable[Given], session: str | None = None) -> list[str]:
         """Store all of the messages or none, and return their ids.
 
-        A message whose id is stored already is passed over; with other text, it is an error.
+        A message whose id is stored, or was forgotten, is passed over. With other text it is an
+        error.
         """
         parsed = parse_messages(messages, session)
         self._space.write(lambda tree: self._writer.add(tree, parsed))
@@ -48,9 +47,7 @@ class Memory:
             raise InputError(f"The level must be one of {', '.join(get_args(Level))}.")
         _check_count("k", k)
         with self._space.reading() as tree:
-            scores = self._retriever.search(tree, query, level, k, parse_time(now), speaker)
-            best = islice(scores.items(), k)
-            return [replace(items.item(tree, level, key), score=score) for key, score in best]
+            return self._retriever.search(tree, query, level, k, parse_time(now), speaker)
 
     def recall(
         self,
@@ -95,7 +92,7 @@ class Memory:
 
     def get(self, item_id: str) -> Item:
         with self._space.reading() as tree:
-            return items.item(tree, *items.locate(tree, item_id))
+            return items.item(tree, *items.locate(tree, str(item_id)))
 
     def growth(self) -> list[Growth]:
         """The objective and the share of reassigned semantics as the memory grew, up to now."""
@@ -103,15 +100,14 @@ class Memory:
             points = [*tree.growth, themes.measure(tree)] if tree.themes else tree.growth
             return list(dict.fromkeys(points))
 
-    def forget(self, *ids: str | Iterable[str]) -> int:
+    def forget(self, *ids: str | Item | Iterable[str | Item]) -> int:
         """Erase items and all that derives from them, and return how many were named.
 
-        An episode takes its messages with it, and a theme its semantics. A semantic takes its
-        statement out of its message. If any id is unknown, nothing is erased.
+        An episode takes its messages with it, and a theme its semantics. A semantic takes the
+        words that it cites out of their messages. If any id is unknown, nothing is erased.
         """
-        named = {
-            str(each) for some in ids for each in ([some] if isinstance(some, str | int) else some)
-        }
+        groups = [s if isinstance(s, Iterable) and not isinstance(s, str) else [s] for s in ids]
+        named = {each.id if isinstance(each, Item) else str(each) for s in groups for each in s}
 
         def erase(tree: Tree) -> None:
             self._writer.forget(tree, [items.locate(tree, each) for each in sorted(named)])

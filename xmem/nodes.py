@@ -50,6 +50,15 @@ class Message:
 
 
 @dataclass(frozen=True, slots=True)
+class Tombstone:
+    """Keeps a forgotten message from coming back when its file is added again."""
+
+    key: int
+    id: str
+    length: int
+
+
+@dataclass(frozen=True, slots=True)
 class Passage:
     """What is indexed and quoted: a whole message, or a few sentences of a long one."""
 
@@ -120,6 +129,11 @@ class Item:
     session: str | None = None
     metadata: dict[str, Any] = field(default_factory=dict, hash=False)
     score: float | None = None
+
+    @property
+    def attributed(self) -> str:
+        """The text, and before a message's its speaker. Derived text names its speakers itself."""
+        return f"{self.speaker}: {self.text}" if self.level == "message" else self.text
 
 
 @dataclass(frozen=True, slots=True)

@@ -16,10 +16,10 @@ class Section(BaseModel):
 
 
 class EpisodeSettings(Section):
-    pause_minutes: float = Field(30, gt=0)
+    pause_minutes: float = Field(default=30, gt=0)
     """A longer silence ends an episode."""
     shift: Closeness = 0.4
-    dip: float = Field(0.3, ge=0)
+    dip: float = Field(default=0.3, ge=0)
     """A message starts a new topic if it is less close than `shift` to all of the episode, or less
     close by `dip` than the episode's own messages are to each other."""
     min_messages: PositiveInt = 3
@@ -34,13 +34,13 @@ class SemanticSettings(Section):
 
 
 class ThemeSettings(Section):
-    cap: int = Field(12, ge=2)
-    min_mean_size: float = Field(3, ge=1)
+    cap: int = Field(default=12, ge=2)
+    min_mean_size: float = Field(default=3, ge=1)
     attach: Closeness = 1.25
     """How close a new semantic must be to a centroid to join its theme."""
     merge_choices: PositiveInt = 3
     """How many neighbours a tiny theme is tried against."""
-    neighbours: int = Field(10, ge=3)
+    neighbours: int = Field(default=10, ge=3)
     """The k of both kNN graphs."""
     split: bool = True
     merge: bool = True
@@ -56,8 +56,10 @@ class ThemeSettings(Section):
 class RankingSettings(Section):
     pool: PositiveInt = 100
     """How many candidates each index gives."""
+    rerank: PositiveInt = 30
+    """How many of the best a reranker orders again, if the vault has one, or k if that is more."""
     weights: Literal["tree", "no_tree", "dense"] = "tree"
-    """`tree` and `no_tree` were fitted, with and without the upper levels. `dense` is the cosine."""
+    """`tree` and `no_tree` are fitted with and without the upper levels; `dense` is the cosine."""
 
 
 class SelectionSettings(Section):
@@ -83,7 +85,7 @@ class StepSettings(Section):
     first: NonNegativeInt = 0
     """How many steps join the first context without a probe."""
     part_size: PositiveInt = 3
-    part_margin: float = Field(2, ge=0)
+    part_margin: float = Field(default=2, ge=0)
     """A part has up to `part_size` passages, whose scores lie this near to the episode's best."""
     finer: NonNegativeInt = 12
     """How many more passages an admitted part opens into."""
@@ -100,7 +102,7 @@ class GateSettings(Section):
     measure: Literal["entropy", "first_token", "likelihood"] = "entropy"
     threshold: float = 0.0
     """Evidence is admitted if the uncertainty falls by more than this."""
-    confident: float = Field(0.4, ge=0)
+    confident: float = Field(default=0.4, ge=0)
     """Stop once the uncertainty is below this."""
     patience: PositiveInt = 2
     """Stop after this many refusals in a row."""

@@ -14,6 +14,7 @@ from xmem.inputs import parse_name
 from xmem.memory import Memory
 from xmem.models.embedder import DEFAULT_EMBEDDER, Embedder, SentenceEmbedder
 from xmem.models.reader import DEFAULT_READER, Reader, Seq2SeqReader
+from xmem.models.reranker import CrossEncoderReranker, Reranker
 from xmem.retrieval.gate import Gate, UncertaintyGate
 from xmem.retrieval.recall import Retriever
 from xmem.settings import Settings
@@ -26,7 +27,7 @@ Location = str | os.PathLike[str]
 class Vault:
     """Open the vault at a path, or in ":memory:", and make it if it isn't there.
 
-    Models are given by name or as objects, and load at first use.
+    Models are given by name or as objects, and load at first use. A `reranker` serves `search`.
     """
 
     def __init__(
@@ -35,6 +36,7 @@ class Vault:
         *,
         embedder: str | Embedder = DEFAULT_EMBEDDER,
         reader: str | Reader = DEFAULT_READER,
+        reranker: str | Reranker | None = None,
         settings: Settings | Mapping[str, Any] | None = None,
         builder: Builder | None = None,
         gate: Gate | None = None,
@@ -45,10 +47,11 @@ class Vault:
             raise InputError(f"Settings: {explain(error)}.") from None
         embedder = SentenceEmbedder(embedder) if isinstance(embedder, str) else embedder
         reader = Seq2SeqReader(reader) if isinstance(reader, str) else reader
+        reranker = CrossEncoderReranker(reranker) if isinstance(reranker, str) else reranker
         builder = builder or RuleBuilder(self.settings.semantics)
         gate = gate or UncertaintyGate(self.settings.gate)
         self._writer = Writer(embedder, builder, self.settings)
-        self._retriever = Retriever(embedder, reader, gate, self.settings)
+        self._retriever = Retriever(embedder, reader, gate, self.settings, reranker)
         self._spaces: dict[str, Space] = {}
         self._store = Store(_path(location), embedder.name)
 

@@ -4,5 +4,6 @@ defaults:
   - override /dataset: locomo
 
 limit: 400
-systems: [xmem, paper, flat_strong, flat, bm25, hybrid, chunked, pruned, recent, no_memory, gold]
+systems:
+  [xmem, paper, flat_strong, flat, bm25, hybrid, chunked, pruned, mem0, recent, no_memory, gold]
 baseline: xmem

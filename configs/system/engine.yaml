@@ -24,5 +24,6 @@ paper:
     budget: 2000
     ranking: {weights: dense}
     selection: {pool: 40, themes: 5, semantics: 20, alpha: 0.7, coverage: 1}
-    steps: {unit: summary, count: 10, support: 0.5, thin_repeats: false}
+    # The authors add 0.5 * support to a cosine. Ours is a z-score, with about ten times the spread.
+    steps: {unit: summary, count: 10, support: 5, thin_repeats: false}
     gate: {threshold: 0, confident: 0, patience: 2, probe_tokens: 20000}

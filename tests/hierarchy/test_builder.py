@@ -17,6 +17,12 @@ from xmem.hierarchy.voice import third_person
         ("My sister and I run on Sundays.", "Ana's sister and Ana run on Sundays."),
         ("I read about World War I.", "Ana read about World War I."),
         ('Rolf wrote "I quit" on the wall.', 'Ana said: Rolf wrote "I quit" on the wall.'),
+        ("Tom texted: I am moving to Oslo.", "Ana said: Tom texted: I am moving to Oslo."),
+        ("My boss said 'the bonus is mine'.", "Ana's boss said 'the bonus is mine'."),
+        ("I work in a coal mine.", "Ana works in a coal mine."),
+        ("The red van is mine.", "The red van is Ana's."),
+        ("for i in range(10): print(i)", "Ana said: for i in range(10): print(i)"),
+        ("I overslept in Ghent.", "Ana overslept in Ghent."),
         ("Keep answers short.", "Ana said: Keep answers short."),
         ("林薇周末去学陶艺", "Ana said: 林薇周末去学陶艺"),
     ],
@@ -50,6 +56,11 @@ def test_a_reply_is_joined_to_its_question(fake_memory):
         semantic.text == 'Ben asked, "Do you still keep bees?" Ana said: No, not since the winter.'
     )
     assert semantic.sources == ("m0", "m1")
+
+
+def test_only_a_greeting_loses_the_listeners_name(fake_memory):
+    fake_memory.add(turns("Carla: Hi!", "Ana: Hey Car, I sold my bike, car, and boat."))
+    assert fake_memory.semantics()[0].text == "Ana sold Ana's bike, car, and boat."
 
 
 def test_a_question_before_a_pause_is_not_joined(fake_memory):

@@ -44,6 +44,7 @@ def test_relative_dates_count_from_the_day_of_speaking(said, meant):
         "my last week at the firm",
         "the next month was hard",
         "on the last night of the tour",
+        "Jane spent her last year in Bath",
         "we sang Yesterday",
         "see you on Friday",
         "this may take a while",
@@ -68,7 +69,7 @@ def test_named_periods():
     assert Period(2021, 3).days_from(TUESDAY) == 0
 
 
-pieces = ["last", "next", "999", "0", "days", "years", "ago", "May", "31", "0000", "0000-13-45", "2023-02-31", "tomorrow", "of", "the"]
+pieces = "last next 999 0 days years ago May 31 0000 0000-13-45 2023-02-31 tomorrow of the".split()
 
 
 @given(st.lists(st.sampled_from(pieces) | st.text(max_size=3)).map(" ".join), st.dates())

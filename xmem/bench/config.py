@@ -17,6 +17,7 @@ from omegaconf.errors import OmegaConfBaseException
 from pydantic import BaseModel, Field, PositiveInt, ValidationError, model_validator
 
 from xmem.bench.cache import PACKAGE
+from xmem.bench.folder import redacted
 from xmem.bench.metered import Models
 from xmem.bench.systems import Informed, System
 from xmem.data.benchmark import Dataset
@@ -27,7 +28,6 @@ from xmem.text import one_line
 Spec = dict[str, Any]
 # A wheel carries the configs inside the package, and a checkout has them beside it.
 CONFIGS = next(path for path in (PACKAGE / "configs", PACKAGE.parent / "configs") if path.is_dir())
-_SECRET = re.compile(r"(?:^|_)(?:key|token|secret|password|authorization)$", re.IGNORECASE)
 
 
 class Config(BaseModel, extra="forbid", frozen=True):
@@ -74,7 +74,7 @@ class Config(BaseModel, extra="forbid", frozen=True):
     def resolved(self) -> Spec:
         """All that decides the results, and no secret."""
         shown = self.model_dump(exclude={"out", "settings"})
-        return _redacted(shown | {"system": {name: self.spec(name) for name in self.systems}})
+        return redacted(shown | {"system": {name: self.spec(name) for name in self.systems}})
 
 
 @contextmanager
@@ -154,11 +154,3 @@ def _instantiate(where: str, spec: Spec, *arguments: Any) -> Any:
 
 def _plain(config: Any) -> Any:
     return OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
-
-
-def _redacted(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {
-            k: "hidden" if v and _SECRET.search(str(k)) else _redacted(v) for k, v in value.items()
-        }
-    return [_redacted(each) for each in value] if isinstance(value, list) else value

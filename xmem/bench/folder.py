@@ -1,6 +1,7 @@
 """A run's folder. Jobs append to it as they go, so a killed run loses only the question in hand."""
 
 import json
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ FORMAT_VERSION = 1
 RECORDS = "records.jsonl"
 BUILDS = "builds.jsonl"
 Row = dict[str, Any]
+_SECRET = re.compile(r"(?:^|[_-])(?:key|apikey|token|secret|password|authorization)$", re.I)
 
 
 class RunFolder:
@@ -72,6 +74,15 @@ class RunFolder:
         draft = self.path / f".{name}.tmp"
         draft.write_text(text, "utf-8")
         draft.replace(self.path / name)
+
+
+def redacted(value: Any, name: str = "") -> Any:
+    """Plain data without the text of any key that is named like a secret."""
+    if isinstance(value, dict):
+        return {key: redacted(each, str(key)) for key, each in value.items()}
+    if isinstance(value, list):
+        return [redacted(each, name) for each in value]
+    return "hidden" if isinstance(value, str) and _SECRET.search(name) else value
 
 
 def _differences(first: Any, second: Any, path: str = "") -> list[str]:

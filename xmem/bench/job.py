@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any
 
 from xmem.bench.config import Config, make_system
-from xmem.bench.folder import BUILDS, RECORDS, Row, RunFolder
+from xmem.bench.folder import BUILDS, RECORDS, Row, RunFolder, redacted
 from xmem.bench.metered import Cost, Models
 from xmem.bench.metrics.answers import answer_scores
 from xmem.bench.metrics.density import density_scores
@@ -52,6 +52,13 @@ class Job:
             self._questions = [
                 q for q in self._questions if q.evidence and set(q.evidence) <= known
             ]
+        # The engine takes a sole user for "I", so every system is told the same.
+        users = {each.speaker for each in self._messages.values() if each.role == "user"}
+        sole = users.pop() if len(users) == 1 else None
+        self._questions = [
+            replace(q, query=replace(q.query, speaker=q.query.speaker or sole))
+            for q in self._questions
+        ]
         self._tokens_of = cache(
             lambda key: models.reader.count_tokens(Block.of([self._messages[key]]).line)
         )
@@ -78,7 +85,7 @@ class Job:
             facts = system.describe() if hasattr(system, "describe") else {}
             row = {"system": name, "conversation": self._conversation, **asdict(cost)}
             self._folder.append(
-                BUILDS, row | {"memory": facts, "models": self._models.identities()}
+                BUILDS, row | {"memory": facts, "models": redacted(self._models.identities())}
             )
         if hasattr(system, "close"):
             system.close()
@@ -95,7 +102,7 @@ class Job:
             if not failure:
                 ranking, failure = _attempt(self._rank, system, question)
             ranking = ranking or {}
-        found = Retrieved("") if failure else found
+        found = Retrieved("") if failure or found is None else found
         reader_tokens = cost.tokens.get(self._models.reader.name, 0)
         is_foreign = isinstance(found, Foreign) or (failure and not cost.reader_calls)
         return {

@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 
 from xmem.bench.cache import Cache, Entry, digest
+from xmem.bench.identity import as_made, identity
 from xmem.models.embedder import Embedder, Kind
 from xmem.models.reader import Reader, Reply
 from xmem.models.reranker import Reranker
@@ -57,17 +58,6 @@ class Cost:
     reader_calls: int = 0
 
 
-def identity(model: Any) -> dict[str, Any]:
-    """All that decides a model's replies: its class, its public attributes and its revision."""
-    attributes = {
-        name: value
-        for name, value in vars(model).items()
-        if not name.startswith("_") and isinstance(value, str | int | float | list | dict | None)
-    }
-    revision = model.revision() if hasattr(model, "revision") else None
-    return {"class": type(model).__qualname__, **attributes, "revision": revision}
-
-
 class _Metered:
     def __init__(self, model: Any, meter: Meter, cache: Cache) -> None:
         self.name: str = model.name
@@ -75,6 +65,7 @@ class _Metered:
         self._meter = meter
         self._cache = cache
         self._warm = False
+        as_made(model)
 
     @cached_property
     def identity(self) -> dict[str, Any]:
@@ -144,7 +135,7 @@ class MeteredReader(_Metered):
             return [json.dumps(asdict(self.model.generate(p))).encode() for p in prompts]
 
         saved = json.loads(self._cached("generate", [prompt], compute)[0])
-        reply = Reply(**{k: tuple(v) if isinstance(v, list) else v for k, v in saved.items()})
+        reply = Reply(**saved | {key: tuple(saved[key]) for key in ("entropies", "logprobs")})
         self._meter.tokens[self.name] += reply.tokens
         self._meter.reader_calls += 1
         return reply

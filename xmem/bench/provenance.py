@@ -10,9 +10,9 @@ from typing import Any
 
 from xmem.bench.cache import PACKAGE, source_digest
 from xmem.bench.config import Config
+from xmem.bench.identity import RUNTIMES
 from xmem.data.benchmark import Dataset
 
-_LIBRARIES = ("xmem", "torch", "transformers", "sentence-transformers", "ctranslate2", "numpy")
 # The report's code can't change a record, so a run may be resumed after it changes.
 _SOURCES = ("*.py", "[!b]*/*.py", "retrieval/*.json", "bench/*.py", "bench/[ms]*/*.py")
 
@@ -30,7 +30,7 @@ def about_run(config: Config, dataset: Dataset) -> dict[str, Any]:
         "commit": _commit(),
         "source": source_digest(*_SOURCES),
         "versions": {"python": platform.python_version()}
-        | {name: metadata.version(name) for name in _LIBRARIES},
+        | {name: metadata.version(name) for name in ("xmem", "numpy", *RUNTIMES)},
         "machine": {
             "system": platform.system(),
             "arch": platform.machine(),

@@ -24,7 +24,7 @@ from xmem.bench.provenance import about_run
 from xmem.bench.report import write_report
 from xmem.bench.summary import summarise
 from xmem.data.benchmark import Dataset
-from xmem.errors import InputError
+from xmem.errors import InputError, XmemError
 from xmem.progress import track
 
 
@@ -54,6 +54,8 @@ def bench(overrides: Sequence[str] = ()) -> list[Path]:
             _launch(composed, runs)
         for run in runs:
             _finish(run)
+    for run in runs:
+        _check_answered(run)
     return [run.folder.path for run in runs]
 
 
@@ -79,10 +81,12 @@ def _prepare(overrides: Sequence[str]) -> list[_Run]:
 
 def _check_unused(config: configs.Config, overrides: Sequence[str]) -> None:
     """A change to a system that nothing in the run uses is most likely a typo."""
-    bases = {spec.get("base") for spec in config.system.values()}
+    used = list(config.systems)
+    for name in used:
+        used += [config.system[name]["base"]] if "base" in config.system[name] else []
     for override in overrides:
         group, name, *_ = [*override.lstrip("+~").split("=")[0].split("."), ""]
-        if group == "system" and name and name not in config.systems and name not in bases:
+        if group == "system" and name and name not in used:
             raise InputError(f"Config: system.{name} is changed, but is not among the systems.")
 
 
@@ -134,6 +138,15 @@ def _job(composed: DictConfig) -> None:
     dataset, folder = configs.make_dataset(config), RunFolder(Path(composed.job.folder))
     conversation = list(sample(dataset, config.limit, config.seed))[composed.job.conversation]
     Job(config, dataset, configs.make_models(config), folder, conversation).run()
+
+
+def _check_answered(run: _Run) -> None:
+    """A system that fails on every question is broken, and its score of 0 is no result."""
+    records = run.folder.read(RECORDS)
+    for name in run.config.systems:
+        errors = [row["error"] for row in records if row["system"] == name]
+        if errors and all(errors):
+            raise XmemError(f"{name} failed on every question in {run.folder.path}: {errors[0]}")
 
 
 def _finish(run: _Run) -> None:

@@ -17,7 +17,7 @@ def summarise(folder: RunFolder, baselines: Sequence[str] | None = None) -> Row:
     names = [name for name in about["config"]["systems"] if name in by_system]
     if absent := [name for name in baselines or () if name not in names]:
         raise InputError(f"The baseline {absent[0]} is not in the run {folder.path}.")
-    metric = "recall_cited" if about["config"]["retrieval_only"] else "f1"
+    metric = "recall_in_context" if about["config"]["retrieval_only"] else "f1"
     systems = {
         name: {
             "label": about["config"]["system"][name]["label"],

@@ -62,7 +62,7 @@ class RuleBuilder:
         facts = []
         for start, end, is_reply in _statements(message.content, names, question is not None):
             said = self._dated(message.content[start:end], message)
-            said = without_address(said, previous.name or "" if previous else "")
+            said = without_address(said, previous.speaker) if previous else said
             span = Span(message.key, start, end)
             if previous and question and is_reply:
                 asked = self._dated(previous.content[question.start : question.end], previous)

@@ -9,11 +9,13 @@ from datetime import date, timedelta
 from typing import NamedTuple
 
 # Not from `calendar`, whose names follow the locale.
-MONTHS = ["January", "February", "March", "April", "May", "June", "July", "August", "September", "October", "November", "December"]
+MONTHS = (
+    "January February March April May June July August September October November December"
+).split()
 _WEEKDAYS = {
-    day[:3]: day for day in ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
+    day[:3]: day for day in "monday tuesday wednesday thursday friday saturday sunday".split()
 }
-_NUMBERS = ["one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve"]
+_NUMBERS = "one two three four five six seven eight nine ten eleven twelve".split()
 _COUNTS = {"a": 1, "an": 1} | {word: count for count, word in enumerate(_NUMBERS, 1)}
 _MONTH = "|".join(MONTHS)
 
@@ -32,7 +34,9 @@ _RELATIVE = re.compile(
 )
 # "My last week at work", "the next month" and "we last sat" don't count from the time of speaking.
 _DETERMINER = re.compile(
-    r"(?:\b(?:the|a|my|your|his|our|their|its|very|i|we|they|he|she)|\w['’]s) $", re.I
+    r"(?:\b(?:the|a|my|your|his|our|their|its|very|i|we|they|he|she"
+    r"|(?:spent|in|on|during|was|is) her)|\w['’]s) $",
+    re.I,
 )
 # "Twenty-two years ago", "1.5 years ago", "half a year ago", "two or three days ago".
 _LONGER_COUNT = re.compile(r"(?:[\w][-–.,/]|\b(?:\w+ty|hundred|thousand|half|or|to|and) )$", re.I)
@@ -76,7 +80,7 @@ def resolve(text: str, said: date) -> str:
     """Replace relative dates by what they meant on the day that the text was said."""
 
     def replacement(match: re.Match[str]) -> str:
-        before = text[max(match.start() - 12, 0) : match.start()]
+        before = text[max(match.start() - 16, 0) : match.start()]
         after = text[match.end() : match.end() + 4]
         is_title = match[0][0].isupper() and re.search(r"\w $|[\"“]$", before)
         try:

@@ -56,7 +56,7 @@ class NeighbourGraph(VectorIndex):
         edges, stale = self.column("edges"), list(self._stale)
         self._stale.clear()
         moved = self.rows(key for key in stale if key in self)
-        lost = np.isin(edges["key"], stale).any(axis=1)
+        lost = np.isin(edges["key"], stale).sum(axis=1) > 0
         lost[moved] = True
         if lost.any():
             self._search_again(np.flatnonzero(lost))

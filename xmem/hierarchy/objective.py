@@ -23,7 +23,7 @@ class Score(NamedTuple):
 
 
 def objective(sizes: np.ndarray, cohesions: np.ndarray, nearest: np.ndarray) -> Score:
-    """Score a partition from each theme's size n_k, cohesion and cosine s_k to its nearest theme."""
+    """From each theme's size n_k, its cohesion, and its cosine s_k to the nearest theme."""
     sparsity = sizes.sum() ** 2 / (len(sizes) * (sizes**2).sum())
     return Score(float(sparsity), float((cohesions * bell(nearest)).mean()))
 

@@ -25,7 +25,7 @@ _PLEASANTRIES = frozenset(
     )
 )
 _OPENING = re.compile(
-    rf"(?:(?:{'|'.join(_GREETINGS.split())})\b ?[,!.:–-]+(?: |$))+", re.IGNORECASE
+    rf"(?:(?:{'|'.join(_GREETINGS.split())})\b ?[,!.:–-]+(?: (?!\d)|$))+", re.IGNORECASE
 )
 # "It's important to stay positive" comments on the talk and tells nothing of the speaker.
 _PLATITUDE = re.compile(r"(?:it|that)(?:'s| is) (?:\w+ ){1,3}(?:to|how|when)\b", re.IGNORECASE)
@@ -44,6 +44,7 @@ _CONCLUDING = re.compile(
     re.IGNORECASE,
 )
 _GREETING = re.compile(r"(?:hi|hey|hello|thanks|bye|wow|good \w+)(?: there)?,? \w+\W*", re.I)
+_ADDRESS = re.compile(r"(?i:hey|hi|wow|thanks|oh|yeah),? (\w{3,})[,!] ")
 _REQUEST = re.compile(r"(?:please )?(?:tell|show|give|update|let) me\b", re.IGNORECASE)
 _SECOND_PERSON = re.compile(r"\b(?:you|your|yours|u|ur|ya)\b", re.IGNORECASE)
 _GUESSING = re.compile(r"\b(?:probably|maybe|perhaps|might|must|i (?:bet|guess|suppose))\b", re.I)
@@ -80,14 +81,9 @@ def without_opening(sentence: str) -> str:
 
 
 def without_address(sentence: str, listener: str) -> str:
-    """Leave out the listener's name, or its start, where it only addresses: "Thanks, Mel!"."""
-    short_forms = "|".join(re.escape(listener[:end]) for end in range(3, len(listener[:30]) + 1))
-    if not short_forms:
-        return sentence
-    address = (
-        rf"^(?:(?:hey|hi|wow|thanks|oh|yeah) )?(?:{short_forms}), |, (?:{short_forms})(?=[.!?,])"
-    )
-    return re.sub(address, "", sentence, flags=re.IGNORECASE)
+    """Leave out a greeting with the listener's name or its start: "Thanks, Mel!"."""
+    match = _ADDRESS.match(sentence)
+    return sentence[match.end() :] if match and listener.startswith(match[1]) else sentence
 
 
 def is_statement(sentence: str, names: frozenset[str]) -> bool:

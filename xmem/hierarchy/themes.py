@@ -94,7 +94,8 @@ def measure(tree: Tree) -> Growth:
     graph, count = tree.theme_graph, len(tree.theme_of)
     now = objective(graph.column("size"), graph.column("cohesion"), graph.edges["cosine"][:, 0])
     moved = sum(semantic.moved for semantic in tree.semantics.values())
-    return Growth(count, len(tree.themes), now.f, now.sparsity, now.sem, moved / count)
+    shares = (round(each, 6) for each in (now.f, now.sparsity, now.sem, moved / count))
+    return Growth(count, len(tree.themes), *shares)
 
 
 def _split(tree: Tree, key: int, settings: ThemeSettings) -> None:

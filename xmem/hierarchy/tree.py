@@ -13,7 +13,7 @@ import numpy as np
 from xmem.hierarchy.graph import NeighbourGraph
 from xmem.hierarchy.objective import centre
 from xmem.hierarchy.spread import Spread
-from xmem.nodes import Episode, Growth, Message, Passage, Semantic, Span, Theme
+from xmem.nodes import Episode, Growth, Message, Passage, Semantic, Span, Theme, Tombstone
 from xmem.storage.keywords import KeywordIndex
 from xmem.storage.store import Contents, Record
 from xmem.storage.vectors import VectorIndex
@@ -43,12 +43,14 @@ class ThemeGraph(NeighbourGraph):
 class Tree:
     def __init__(self, stored: Contents, neighbours: int) -> None:
         self.messages: dict[int, Message] = {}
+        self.tombstones: dict[int, Tombstone] = {}
         self.passages: dict[int, Passage] = {}
         self.episodes: dict[int, Episode] = {}
         self.semantics: dict[int, Semantic] = {}
         self.themes: dict[int, Theme] = {}
 
         self.key_of: dict[str, int] = {}
+        self.forgotten: dict[str, Tombstone] = {}  # by id
         self.speakers: Counter[tuple[str, str]] = Counter()  # by name and role
         # By message key.
         self.passages_of: dict[int, list[int]] = {}
@@ -123,6 +125,7 @@ class Tree:
         if self._latest is message:
             self._latest = None
         self.touched[Message].add(key)
+        self._add_tombstone(Tombstone(key, message.id, len(message.content)))
 
     def add_passages(self, passages: Sequence[Passage], vectors: np.ndarray) -> None:
         for passage in passages:
@@ -191,9 +194,14 @@ class Tree:
         }
         return Contents(state, records)
 
+    def _add_tombstone(self, tombstone: Tombstone) -> None:
+        self.tombstones[tombstone.key] = self.forgotten[tombstone.id] = tombstone
+        self.touched[Tombstone].add(tombstone.key)
+
     def _record(self, kind: type, key: int) -> Record | None:
         levels: dict[type, tuple[dict[int, Any], VectorIndex | None, NeighbourGraph | None]] = {
             Message: (self.messages, None, None),
+            Tombstone: (self.tombstones, None, None),
             Passage: (self.passages, self.passage_vectors, None),
             Episode: (self.episodes, None, None),
             Semantic: (self.semantics, self.semantic_graph, self.semantic_graph),
@@ -215,6 +223,8 @@ class Tree:
 
         for message in nodes(Message):
             self.add_message(message)
+        for tombstone in nodes(Tombstone):
+            self._add_tombstone(tombstone)
         self.add_passages(nodes(Passage), vectors(Passage))
         for episode in nodes(Episode):
             self.put_episode(episode)

@@ -10,10 +10,10 @@ _UNCHANGING = word_set(
     awoke beat became began bent bet bit blew bought broke brought built burnt came caught chose
     cost cut dealt drank dreamt drew drove dug fed fell felt fled flew forgave forgot fought found
     froze gave got grew heard held hid hit hung hurt kept knelt knew laid learnt led left lent let
-    lit lost made meant met overcame oversaw paid put quit ran rang read rebuilt redid rewrote rode
+    lit lost made meant met paid put quit ran rang read rode
     rose said sang sank sat saw sent set shook shot shut slept slid sold sought spent split spoke
-    spun stole stood struck stuck swam swept swore taught thought threw told took tore understood
-    undertook underwent went wept withdrew woke won wore wrote been seen done gone"""
+    spun stole stood struck stuck swam swept swore taught thought threw told took tore
+    went wept withdrew woke won wore wrote been seen done gone"""
 )
 _PRESENT_IN_ED = word_set(
     "need feed bleed breed speed succeed proceed exceed weed seed shred embed"
@@ -37,10 +37,18 @@ _SUBJECT = re.compile(
     (?:(?P<adverbs>(?:\ {_ADVERB}\b)*)\ (?P<verb>(?-i:[a-z]+)(?:'t)?)\b(?!['-]))?""",
     re.IGNORECASE | re.VERBOSE,
 )
-_OTHER_FORMS = re.compile(r"\b(?:[Mm]y(?:self)?|[Mm]e(?!-)|(?<!\ba )(?<!\bthe )mine)\b")
+_OTHER_FORMS = re.compile(
+    r"\b(?:[Mm]y(?:self)?|[Mm]e(?!-))\b|(?:(?<=\b(?:of|is) )|(?<=\b(?:was|are) ))mine\b"
+)
 _SHORT = {"m": "is", "ve": "has", "ll": "will", "d": "would"}
 # "World War I", "Elizabeth I": a numeral after a name that doesn't open the sentence.
 _NUMERAL = re.compile(r"\b(?:War|Part|Phase|Type|Chapter|Stage|Level|Act|Volume|Class) $")
+_NOT_THE_SPEAKERS = re.compile(
+    r"""( "[^"]*" | “[^“”]*” | (?<!\w)['‘](?:[^'‘]|\b'\b)*'(?!\w)
+        | \b(?:said|says|texted|wrote|writes|asked|replied|shouted)[:,]\ .*
+        | ^.*?(?:\w[(\[]|[=`{]).* )""",
+    re.VERBOSE,
+)
 _FIRST_PERSON = re.compile(r"\b(?:i|im|ive|my|me|mine|myself|we|our|us)\b", re.IGNORECASE)
 
 
@@ -49,8 +57,8 @@ def speaks_of_self(text: str) -> bool:
 
 
 def third_person(text: str, name: str, *, question: bool = False) -> str:
-    """Put a name in place of "I", "me" and "my". Words in double quotes are someone's own."""
-    parts = re.split(r'("[^"]*"|“[^“”]*”)', text.replace("’", "'"))
+    """Put a name in place of "I", "me" and "my". Quoted words and code stay as they are."""
+    parts = _NOT_THE_SPEAKERS.split(text.replace("’", "'"))
     parts[::2] = [_rewrite(part, name, question) for part in parts[::2]]
     return "".join(parts)
 
@@ -83,12 +91,22 @@ def _rewrite(text: str, name: str, question: bool) -> str:
     return _OTHER_FORMS.sub(other, _SUBJECT.sub(subject, text)).replace(name, real_name)
 
 
+def _unprefixed(verb: str) -> str:
+    return verb if verb in _UNCHANGING else re.sub(r"^(?:over|under|out|mis|re)(?=\w{3})", "", verb)
+
+
 def _agree(verb: str) -> str:
     if verb in _IRREGULAR:
         return _IRREGULAR[verb]
     is_past = verb.endswith("ed") and verb not in _PRESENT_IN_ED
     is_adverb = re.fullmatch(_ADVERB, verb, re.VERBOSE)
-    if is_past or is_adverb or verb in _UNCHANGING or verb in _NO_VERB or verb.endswith("'t"):
+    if (
+        is_past
+        or is_adverb
+        or _unprefixed(verb) in _UNCHANGING
+        or verb in _NO_VERB
+        or verb.endswith("'t")
+    ):
         return verb
     if re.search(r"[^aeiou]y$", verb):
         return verb[:-1] + "ies"

@@ -1,7 +1,7 @@
 """The writes on a tree. Each leaves all four levels whole, ready to be committed."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -48,14 +48,13 @@ class Writer:
         self._settle(tree, semantics)
 
     def forget(self, tree: Tree, nodes: Sequence[tuple[Level, int]]) -> None:
-        """Remove whole messages, and blank the semantics' statements in their messages."""
+        """Remove whole messages, and blank the words that the semantics cite."""
         messages = {key for level, key in nodes if level == "message"}
         messages.update(*(tree.episodes[k].messages for level, k in nodes if level == "episode"))
         semantics = {key for level, key in nodes if level == "semantic"}
         semantics.update(*(tree.themes[k].semantics for level, k in nodes if level == "theme"))
         erasures = defaultdict(list)
-        for key in semantics:
-            span = tree.semantics[key].span
+        for span in (span for key in semantics for span in tree.semantics[key].spans):
             if span.message not in messages:
                 erasures[span.message].append(span)
         gone = [Span(key, 0, len(tree.messages[key].content)) for key in messages]
@@ -72,13 +71,7 @@ class Writer:
             else:
                 tree.remove_message(key)
 
-        # A reply loses the question that it was joined to, and stays if it can stand alone.
-        restated = [
-            replace(reply, text=fact.text, span=fact.span, question=None)
-            for reply in replies
-            for fact in self.builder.facts(tree.messages[reply.span.message], None)
-            if fact.span.start == reply.span.start
-        ]
+        restated = [fact for reply in replies for fact in self._restated(tree, reply)]
         self._index(tree, [tree.messages[key] for key in erasures], restated)
         self._settle(tree, restated)
 
@@ -108,6 +101,15 @@ class Writer:
             tree.touched[Episode].add(tree.episode_of[fact.span.message])
         return [fact for fact in citing if not is_gone(fact.span)]
 
+    def _restated(self, tree: Tree, reply: Semantic) -> Iterator[Semantic]:
+        """What a reply states alone, now that its question is gone. The first keeps its key."""
+        facts = self.builder.facts(tree.messages[reply.span.message], None)
+        others = [tree.semantics[key].span for key in tree.semantics_of[reply.span.message]]
+        own = [f for f in facts if f.span.overlaps(reply.span) and f.span not in others]
+        for number, fact in enumerate(own):
+            key = tree.new_key(Semantic) if number else reply.key
+            yield Semantic(key, *fact, valid_from=reply.valid_from)
+
     def _index(self, tree: Tree, messages: Sequence[Message], facts: Sequence[Semantic]) -> None:
         cut = [
             Passage(tree.new_key(Passage), Span(message.key, start, end))
@@ -127,7 +129,7 @@ class Writer:
         tree.add_semantics(facts, vectors[len(cut) :])
 
     def _settle(self, tree: Tree, new: Sequence[Semantic]) -> None:
-        """Sort new semantics into themes, then rewrite each summary and label that is out of date."""
+        """Sort new semantics into themes, then rewrite the outdated summaries and labels."""
         for semantic in track(new, "Sorting into themes"):
             themes.attach(tree, semantic.key, self.settings.themes)
         themes.merge_tiny(tree, self.settings.themes)
@@ -146,12 +148,15 @@ class Writer:
 def _unseen(tree: Tree, messages: Sequence[Message]) -> list[Message]:
     new: dict[str, Message] = {}
     for message in messages:
-        if message.id in tree.key_of:
+        if message.id in tree.forgotten:
+            is_same = len(message.content) == tree.forgotten[message.id].length
+        elif message.id in tree.key_of:
             first = tree.messages[tree.key_of[message.id]]
+            is_same = blank(message.content, first.erased) == first.content
         else:
-            first = new.setdefault(message.id, message)
-        if blank(message.content, first.erased) != first.content:
-            raise InputError(f"The id {message.id!r} belongs to a message with other text.")
+            is_same = new.setdefault(message.id, message).content == message.content
+        if not is_same:
+            raise InputError(f"The id {message.id!r} was given to a message with other text.")
     return list(new.values())
 
 

@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 from typing import Any, Protocol
 
 import numpy as np
+from pydantic import PositiveInt, validate_call
 
 from xmem.errors import InputError
 from xmem.models.entropy import log_softmax, token_entropies
@@ -50,12 +51,13 @@ class Seq2SeqReader(HubModel):
     T5 has no hard window, so `window` is a cap that keeps time and memory in bounds.
     """
 
+    @validate_call
     def __init__(
         self,
         model: str = DEFAULT_READER,
         precision: str = "int8",
-        window: int = 2048,
-        max_answer_tokens: int = 32,
+        window: PositiveInt = 2048,
+        max_answer_tokens: PositiveInt = 32,
     ) -> None:
         super().__init__(model)
         self.precision = precision

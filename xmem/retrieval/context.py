@@ -15,6 +15,7 @@ class Evidence:
     """An item as it would stand in the context, with the words of a message that it gives.
 
     `terms` are what it says, and `asked` the question that it needs before it to make sense.
+    A fact has its question in its own text, and `question` is where that stood.
     """
 
     item: Item
@@ -23,9 +24,10 @@ class Evidence:
     span: Span | None = None
     terms: frozenset[str] = frozenset()
     asked: "Evidence | None" = None
+    question: Span | None = None
 
     def holds(self, other: "Evidence") -> bool:
-        if self.span and other.span and self.span.holds(other.span):
+        if other.span and any(s and s.holds(other.span) for s in (self.span, self.question)):
             return True
         same_words = (self.text, self.day) == (other.text, other.day)
         return same_words and self.asked is None and other.asked is None

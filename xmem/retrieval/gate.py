@@ -98,9 +98,10 @@ def ungated(context: Context, steps: Sequence[Step]) -> Outcome:
     while queue:
         step = queue.pop(max(range(len(queue)), key=lambda at: queue[at].relevance))
         trial = context.plus(step.evidence)
-        objection = _objection(context, trial)
-        action = "skip" if objection else "admit"
-        trace.append(Decision(action, objection or "the gate is off", step.level, step.ids))
+        if objection := _objection(context, trial):
+            trace.append(Decision("skip", objection, step.level, step.ids))
+        else:
+            trace.append(Decision("admit", "the gate is off", step.level, step.ids))
         if trial.fits:
             context = trial
             queue.extend(step.finer)

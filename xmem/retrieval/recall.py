@@ -5,19 +5,22 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from itertools import islice
 
+from xmem.hierarchy.items import item
 from xmem.hierarchy.tree import Tree
 from xmem.models.embedder import Embedder
 from xmem.models.reader import Reader
-from xmem.nodes import Answer, Decision, Level, Recall
+from xmem.models.reranker import Reranker
+from xmem.nodes import Answer, Decision, Item, Level, Recall
 from xmem.retrieval.context import Context, Evidence, Step
 from xmem.retrieval.gate import Gate, Outcome, Probe, ungated
 from xmem.retrieval.prompt import Prompt
-from xmem.retrieval.query import Cue, asker, read_query
-from xmem.retrieval.ranking import Ranking, Scores, rank
+from xmem.retrieval.query import Cue, asker, read_query, reworded
+from xmem.retrieval.ranking import Ranking, rank
 from xmem.retrieval.repeats import Repeats, refrains
 from xmem.retrieval.selection import select
 from xmem.retrieval.steps import Stepper
 from xmem.settings import Settings
+from xmem.storage.vectors import top_k
 
 NOTHING_TO_GO_ON = "No information available: the memory has nothing to go on."
 
@@ -39,6 +42,7 @@ class Retriever:
     reader: Reader
     gate: Gate
     settings: Settings
+    reranker: Reranker | None = None
 
     def search(
         self,
@@ -48,17 +52,24 @@ class Retriever:
         k: int,
         now: datetime | None,
         speaker: str | None,
-    ) -> Scores:
+    ) -> list[Item]:
         if not tree.passages:
-            return {}
-        cue = read_query(tree, self.embedder, query, now, speaker)
-        pool = self.settings.ranking.pool
-        while True:
-            scores = rank(tree, cue, pool, self.settings.ranking.weights).at(level, tree)
-            # Many candidates may lie in a few episodes, themes or long messages.
-            if len(scores) >= k or pool >= len(tree.passages):
-                return scores
-            pool = max(pool * 4, k)
+            return []
+        settings, cue = self.settings.ranking, read_query(tree, self.embedder, query, now, speaker)
+        pool, wanted = settings.pool, max(k, settings.rerank) if self.reranker else k
+        scores = rank(tree, cue, pool, settings.weights).at(level, tree)
+        # Many candidates may lie in a few episodes, themes or long messages.
+        while len(scores) < wanted and pool < len(tree.passages):
+            pool = max(pool * 4, wanted)
+            scores = rank(tree, cue, pool, settings.weights).at(level, tree)
+        found = [
+            replace(item(tree, level, key), score=scores[key]) for key in islice(scores, wanted)
+        ]
+        if not (self.reranker and found):
+            return found
+        texts = [each.attributed for each in found]
+        second = self.reranker.score(reworded(query, asker(tree, speaker)), texts)
+        return [replace(found[at], score=float(second[at])) for at in top_k(second, len(found))[:k]]
 
     def plan(self, tree: Tree, query: str, now: datetime | None, speaker: str | None) -> Plan:
         prompt = Prompt(query, now, asker(tree, speaker))
@@ -69,11 +80,10 @@ class Retriever:
         ranking = rank(tree, cue, settings.pool, settings.weights)
         themes, semantics = select(tree, ranking, self.settings.selection)
         stepper = Stepper(tree, ranking, self.settings)
-        semantics = stepper.with_decision(semantics)
         return Plan(
             prompt,
             tuple(f"theme:{key}" for key in themes),
-            [stepper.fact(key) for key in semantics],
+            stepper.first(semantics),
             stepper.steps(semantics[: self.settings.selection.semantics]),
             self._repeats(tree, cue, ranking),
         )
@@ -118,11 +128,7 @@ class Retriever:
         if gate or reads:
             context = replace(context, budget=min(budget, plan.prompt.room(self.reader)))
         context = context.filled(plan.first, self.settings.selection.semantics)
-        trace = [
-            Decision("select", "they are relevant and cover the candidates", level, ids)
-            for level, ids in (("theme", plan.themes), ("semantic", _ids(context)))
-            if ids
-        ]
+        trace = _selections(plan, context)
         steps, free = plan.steps, self.settings.steps.first
         # With no fact to start from, the best step that fits is the first context.
         while steps and (free > 0 or not context.evidence):
@@ -141,8 +147,12 @@ class Retriever:
         return outcome._replace(trace=trace + outcome.trace)
 
 
-def _ids(context: Context) -> tuple[str, ...]:
-    return tuple(item.id for item in context.items)
+def _selections(plan: Plan, context: Context) -> list[Decision]:
+    chosen: dict[Level, list[str]] = {"theme": list(plan.themes)}
+    for each in context.items:
+        chosen.setdefault(each.level, []).append(each.id)
+    reason = "they are relevant and cover the candidates"
+    return [Decision("select", reason, level, tuple(ids)) for level, ids in chosen.items() if ids]
 
 
 def _recall(outcome: Outcome) -> Recall:

@@ -7,18 +7,17 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from xmem.hierarchy.statements import substance
-from xmem.text import STOP_WORDS
 
 if TYPE_CHECKING:
     from xmem.retrieval.context import Evidence
 
 _REMARK_WORDS = 14
 _CROWD = 10
-_WORDS_BEFORE = 3
+_VERBS = 3
+_BEFORE_A_VERB = re.compile(r"\w+ly|also|just|always|still|often|could|would|can")
 _CONTRARY = re.compile(
     r"n['’]t\b|\b(?:not|no|except|unless|stopped|quit|anymore|(?:hate|dislike)[sd]?)\b", re.I
 )
@@ -49,22 +48,18 @@ class Repeats:
 def refrains(texts: Iterable[str], wanted: Collection[str]) -> frozenset[str]:
     """The things that a crowd of short remarks keeps coming back to, besides names and the query.
 
-    A list keeps its frame and changes the thing, and a crowd keeps the thing and changes the word
-    before it: "love tea", "drink tea".
+    A list keeps its verb and changes the thing, or the kind of it: "takes piano lessons", "takes
+    cello lessons". A crowd keeps the thing and changes the verb: "loves tea", "drinks tea".
     """
-    leading, uses = defaultdict(set), Counter[str]()
+    verbs, uses = defaultdict(set), Counter[str]()
     for remark in filter(_is_remark, texts):
-        for before, word in pairwise(remark.split()):
-            for term in substance(word) if word.islower() else ():
-                uses[term] += 1
-                if before not in STOP_WORDS and not before.endswith("ly"):
-                    leading[term].add(before)
-    found = {
-        term
-        for term, count in uses.items()
-        if count >= _CROWD / 2 and len(leading[term]) >= _WORDS_BEFORE and term not in wanted
-    }
-    return frozenset(found if sum(uses[term] for term in found) >= _CROWD else ())
+        words = [word for word in remark.split()[1:] if not _BEFORE_A_VERB.fullmatch(word)]
+        uses.update(term for word in words[1:] if word.islower() for term in substance(word))
+        for term in substance(" ".join(words[1:2])):
+            verbs[term].add(words[0])
+    common = {term for term, count in uses.items() if count >= _CROWD / 2 and term not in wanted}
+    is_crowd = sum(uses[term] for term in common) >= _CROWD
+    return frozenset(common if is_crowd and any(len(verbs[t]) >= _VERBS for t in common) else ())
 
 
 def _is_remark(text: str) -> bool:

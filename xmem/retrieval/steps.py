@@ -23,34 +23,15 @@ class Stepper:
     ranking: Ranking
     settings: Settings
 
-    def fact(self, key: int) -> Evidence:
-        semantic = self.tree.semantics[key]
-        return Evidence(
-            item(self.tree, "semantic", key),
-            semantic.text,
-            self.tree.episode_of[semantic.span.message],
-            semantic.span,
-            frozenset(substance(f"{semantic.text} {self.tree.quote(semantic.span)}")),
-        )
-
-    def with_decision(self, picked: Sequence[int]) -> list[int]:
-        """If the best fact lies in a few turns that end in a conclusion, they come first, whole.
-
-        A conclusion rarely repeats the words of its topic, so no score would bring it.
-        """
-        if not picked:
-            return []
-        best = self.tree.semantics[picked[0]].span.message
-        turns = self.tree.episodes[self.tree.episode_of[best]].messages
-        at = turns.index(best)
-        for end in range(at, min(at + _DECISION_TURNS, len(turns))):
-            span = turns[max(end + 1 - _DECISION_TURNS, 0) : end + 1]
-            for key in self.tree.semantics_of[turns[end]]:
-                if is_conclusion(self.tree.quote(self.tree.semantics[key].span)):
-                    reasons = [self.tree.semantics_of[turn][-1:] for turn in span[:-1]]
-                    whole = [picked[0], key, *(each for some in reasons for each in some)]
-                    return list(dict.fromkeys([*whole, *picked]))
-        return list(picked)
+    def first(self, picked: Sequence[int]) -> list[Evidence]:
+        """What the first context is taken from, in order. `picked` are Stage I's semantics."""
+        if self.settings.steps.unit != "part":
+            return [self._fact(key) for key in picked]
+        facts = [self._fact(key) for key in self._with_decision(picked)]
+        best = next(iter(self.ranking.passages))
+        # Prose and tool results have no facts to speak for them.
+        has_facts = self.tree.semantics_of[self.tree.passages[best].span.message]
+        return facts if has_facts else [self._passage(best), *facts]
 
     def steps(self, chosen: Sequence[int]) -> list[Step]:
         """`chosen` are Stage I's semantics, which lend support to their episodes."""
@@ -71,6 +52,25 @@ class Stepper:
         offer = self._summary_step if settings.unit == "summary" else self._part_step
         best = sorted(by_episode, key=score, reverse=True)[: settings.count]
         return [offer(episode, by_episode[episode]) for episode in best]
+
+    def _with_decision(self, picked: Sequence[int]) -> list[int]:
+        """If the best fact lies in a few turns that end in a conclusion, they come first, whole.
+
+        A conclusion rarely repeats the words of its topic, so no score would bring it.
+        """
+        if not picked:
+            return []
+        best = self.tree.semantics[picked[0]].span.message
+        turns = self.tree.episodes[self.tree.episode_of[best]].messages
+        at = turns.index(best)
+        for end in range(at, min(at + _DECISION_TURNS, len(turns))):
+            span = turns[max(end + 1 - _DECISION_TURNS, 0) : end + 1]
+            for key in self.tree.semantics_of[turns[end]]:
+                if is_conclusion(self.tree.quote(self.tree.semantics[key].span)):
+                    reasons = [self.tree.semantics_of[turn][-1:] for turn in span[:-1]]
+                    whole = [picked[0], key, *(each for some in reasons for each in some)]
+                    return list(dict.fromkeys([*whole, *picked]))
+        return list(picked)
 
     def _part_step(self, episode: int, passages: list[int]) -> Step:
         """The episode's best few passages, which open into the next best, one after another."""
@@ -93,6 +93,17 @@ class Stepper:
     def _message_step(self, passages: Iterable[int]) -> Step:
         evidence = tuple(map(self._passage, passages))
         return Step("message", tuple(dict.fromkeys(each.item.id for each in evidence)), evidence)
+
+    def _fact(self, key: int) -> Evidence:
+        semantic = self.tree.semantics[key]
+        return Evidence(
+            item(self.tree, "semantic", key),
+            semantic.text,
+            self.tree.episode_of[semantic.span.message],
+            semantic.span,
+            frozenset(substance(f"{semantic.text} {self.tree.quote(semantic.span)}")),
+            question=semantic.question,
+        )
 
     def _passage(self, key: int) -> Evidence:
         span = self.tree.passages[key].span

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import sqlalchemy as sql
 
-from xmem.nodes import Episode, Message, Passage, Semantic, Span, Theme
+from xmem.nodes import Episode, Message, Passage, Semantic, Span, Theme, Tombstone
 
 FORMAT_VERSION = 1
 EDGE = np.dtype([("key", "<i8"), ("cosine", "<f4")])
@@ -88,6 +88,7 @@ TABLES: dict[type, sql.Table] = {
         metadata=sql.JSON,
         erased=_Ranges,
     ),
+    Tombstone: _nodes("tombstones", id=sql.Text, length=sql.Integer),
     Passage: _nodes("passages", span=_Span, vector=_Vector),
     Episode: _nodes("episodes", messages=_Keys, sitting=sql.BigInteger, summary=sql.Text),
     Semantic: _nodes(

@@ -21,7 +21,10 @@ class VectorIndex:
     def __init__(self) -> None:
         self._rows: dict[int, int] = {}
         # Parallel arrays with spare room at the end. A subclass may add its own.
-        self._columns = {"key": np.empty(0, np.int64), "vector": np.empty((0, 0), np.float32)}
+        self._columns: dict[str, np.ndarray] = {
+            "key": np.empty(0, np.int64),
+            "vector": np.empty((0, 0), np.float32),
+        }
 
     def __len__(self) -> int:
         return len(self._rows)

@@ -10,7 +10,8 @@ from filelock import FileLock
 from pydantic import SkipValidation, validate_call
 
 from xmem.bench.cache import digest, source_digest
-from xmem.bench.metered import Cost, Models, identity
+from xmem.bench.identity import identity
+from xmem.bench.metered import Cost, Models
 from xmem.bench.systems import Retrieved
 from xmem.data.benchmark import Query
 from xmem.data.files import cache_folder

@@ -18,6 +18,7 @@ from xmem.models.embedder import unit_vectors
 from xmem.nodes import Item, Message
 from xmem.retrieval.context import Context, Evidence, Step
 from xmem.retrieval.gate import Probe, UncertaintyGate
+from xmem.retrieval.query import reworded
 from xmem.settings import GateSettings, Share
 from xmem.storage.keywords import KeywordIndex
 from xmem.storage.vectors import top_k
@@ -71,7 +72,7 @@ class Rag:
         blocks = self._best(query, self._k)
         if self._keep is not None:
             blocks = self._pruned(blocks, query, self._keep)
-        if self._gate and not self._models.retrieval_only:
+        if self._gate and self._gate.enabled and not self._models.retrieval_only:
             return self._gated(blocks, query, self._gate)
         return fitted(blocks, query, self._models, self._budget)
 
@@ -83,18 +84,18 @@ class Rag:
             np.maximum.at(best, self._owners, cosines)
             scores += self._dense * _standard(best)
         if self._keyword:
-            wanted = list(dict.fromkeys(terms(query.text)))
+            wanted = list(dict.fromkeys(terms(_text(query))))
             scores += self._keyword * _standard(
                 self._words.scores(wanted, range(len(scores))).sum(0)
             )
         blocks = [self._blocks[row] for row in top_k(scores, max(k, self._rerank))]
         if head := blocks[: self._rerank]:
-            second = self._models.reranker.score(query.text, [block.line for block in head])
+            second = self._models.reranker.score(_text(query), [block.line for block in head])
             blocks[: len(head)] = [head[at] for at in top_k(second, len(head))]
         return blocks[:k]
 
     def _query_vector(self, query: Query) -> np.ndarray:
-        return unit_vectors(self._models.embedder, [query.text], "query")[0]
+        return unit_vectors(self._models.embedder, [_text(query)], "query")[0]
 
     def _pruned(self, blocks: list[Block], query: Query, keep: float) -> list[Block]:
         """Keep the sentences that are nearest to the query, each under its speaker and date."""
@@ -124,6 +125,10 @@ class Rag:
         sources = [source for item in context.items for source in item.sources]
         dropped = sum(not empty.plus([piece]).fits for piece in pieces[: self._first])
         return Retrieved(context.text, sources, reply.text if reply else None, trace, dropped)
+
+
+def _text(query: Query) -> str:
+    return reworded(query.text, query.speaker)
 
 
 def _chunks(messages: Sequence[Message], size: int) -> list[list[Message]]:

@@ -11,7 +11,7 @@ from xmem.settings import GateSettings
 
 
 class RandomGate:
-    """Runs the real gate, so the cost is the same, and then keeps any one of the probed contexts."""
+    """Runs the real gate, so the cost is the same, and keeps any one of the probed contexts."""
 
     def __init__(self, settings: dict, seed: int) -> None:
         self._gate, self._seed = UncertaintyGate(GateSettings(**settings)), seed

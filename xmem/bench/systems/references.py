@@ -57,7 +57,8 @@ class _Prediction(BaseModel, coerce_numbers_to_str=True):
 class Predictions(Informed):
     """Answers that were made elsewhere, read from JSON Lines. A missing one counts as failed."""
 
-    def __init__(self, models: Models, path: str) -> None:
+    @validate_call(config={"arbitrary_types_allowed": True})
+    def __init__(self, models: SkipValidation[Models], path: str) -> None:
         self._found: dict[tuple[str, str], _Prediction] = {}
         text = Path(path).expanduser().read_text("utf-8-sig")
         for number, line in enumerate(text.split("\n"), 1):

@@ -1,0 +1,39 @@
+"""The strong baseline, with the real cross-encoder."""
+
+import pytest
+from chats import turns
+from fakes import HashEmbedder, ScriptedReader
+
+from xmem.bench.metered import Models
+from xmem.bench.systems.rag import Rag
+from xmem.data.benchmark import Query
+from xmem.models.reranker import CrossEncoderReranker
+
+QUERY = Query("Which city does the sister of Ana live in?")
+MESSAGES = turns(
+    *(f"Ben: Which city, which sister of Ana, live, live, {n}?" for n in range(8)),
+    "Ana: My sister has her home in Lisbon, Portugal.",
+    *(["Ben: Good soup."] * 20),
+)
+
+
+@pytest.fixture(scope="module")
+def models():
+    reader = ScriptedReader({"Lisbon": 0.1})
+    return Models.metering(HashEmbedder(), reader, CrossEncoderReranker())
+
+
+def remembering(models, **settings):
+    system = Rag(models, dense=0, keyword=1, **settings)
+    system.remember(MESSAGES)
+    return system
+
+
+def test_the_best_item_comes_first_from_ninth_place(models):
+    assert remembering(models, k=3).rank(QUERY, 9)[8] == "m8"
+    assert remembering(models, k=3, rerank=30).retrieve(QUERY).sources[0] == "m8"
+
+
+def test_the_gate_works_on_flat_messages(models):
+    found = remembering(models, k=9, first=1, gate={"patience": 9}).retrieve(QUERY)
+    assert (found.sources[1:], found.answer) == (["m8"], "Portugal.")
