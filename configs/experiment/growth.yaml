@@ -1,5 +1,5 @@
 # @package _global_
-# Recall and theme sizes as the memory grows. Sweep it: history=0.25,0.5,0.75,1
+# Recall and theme sizes as the memory grows. Run it with history=0.25, 0.5, 0.75 and 1.
 defaults:
   - override /dataset: locomo
 
