@@ -151,17 +151,12 @@ def _check_answered(run: _Run) -> None:
 
 def _finish(run: _Run) -> None:
     """Put the rows in an order that doesn't depend on how the jobs ran, and report."""
-    conversations = {name: at for at, name in enumerate(run.dataset.questions)}
-    questions = {q.id: at for qs in run.dataset.questions.values() for at, q in enumerate(qs)}
+    places = [(c, q.id) for c, questions in run.dataset.questions.items() for q in questions]
+    order = {place: at for at, place in enumerate([*places, *((c, None) for c, _ in places)])}
     for file in (RECORDS, BUILDS):
         rows = run.folder.read(file)
-        rows.sort(
-            key=lambda row: (
-                run.config.systems.index(row["system"]),
-                conversations[row["conversation"]],
-                questions.get(row.get("question_id", ""), 0),
-            )
-        )
+        rows.sort(key=lambda row: order[row["conversation"], row.get("question_id")])
+        rows.sort(key=lambda row: run.config.systems.index(row["system"]))
         run.folder.rewrite(file, rows)
     run.folder.write("summary.json", json.dumps(summarise(run.folder), indent=1))
     write_report([run.folder.path], run.folder.path)

@@ -21,7 +21,9 @@ class CrossEncoderReranker(HubModel):
         super().__init__(model)
 
     def score(self, query: str, texts: Sequence[str]) -> np.ndarray:
-        return self._model().predict([(query, text) for text in texts], show_progress_bar=False)
+        pairs = [(query, text) for text in texts]
+        # The model sorts by length, so small batches carry little padding.
+        return self._model().predict(pairs, batch_size=6, show_progress_bar=False)
 
     @once
     def _model(self) -> Any:
