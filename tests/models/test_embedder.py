@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from fakes import HashEmbedder
@@ -21,6 +23,13 @@ def test_the_end_of_a_long_text_counts(embedder):
     )
     query = embedder.embed(["cello music"], "query")[0]
     assert query @ cello > query @ kiln + 0.01
+
+
+def test_threads_get_the_same_vectors(embedder):
+    texts = ["a cello", "The weather was mild that day. " * 20]
+    with ThreadPoolExecutor(4) as pool:
+        found = list(pool.map(lambda _: embedder.embed(texts, "passage"), range(12)))
+    assert np.ptp(found, axis=0).max() < 1e-5
 
 
 def test_a_repeated_text_is_embedded_once():

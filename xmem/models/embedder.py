@@ -62,12 +62,14 @@ class SentenceEmbedder(HubModel):
         """A text past the model's window is embedded in pieces, which are averaged by length."""
         model = self._model()
         encode = model.encode_query if kind == "query" else model.encode_document
-        pieces = [(row, piece) for row, text in enumerate(texts) for piece in self._pieces(text)]
+        with self._turn():
+            pieces = [(row, part) for row, text in enumerate(texts) for part in self._pieces(text)]
         pieces.sort(key=lambda pair: len(pair[1]))  # little padding within a batch
         parts = []
         for start in track(range(0, len(pieces), _BATCH), "Embedding"):
             batch = [piece for _, piece in pieces[start : start + _BATCH]]
-            vectors = encode(batch, normalize_embeddings=True, show_progress_bar=False)
+            with self._turn():
+                vectors = encode(batch, normalize_embeddings=True, show_progress_bar=False)
             parts.append(vectors * np.array([[len(piece) or 1] for piece in batch], np.float32))
         sums = np.zeros((len(texts), parts[0].shape[1]), np.float32)
         np.add.at(sums, [row for row, _ in pieces], np.concatenate(parts))

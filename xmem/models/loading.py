@@ -44,6 +44,11 @@ class HubModel:
     def __init__(self, model: str) -> None:
         self.name = model
 
+    @once
+    def _turn(self) -> threading.Lock:
+        """Held around a call into transformers, whose tokenizers change their own settings."""
+        return threading.Lock()
+
     def count_tokens(self, text: str) -> int:
         return len(self._tokenizer().encode(text, add_special_tokens=False))
 

@@ -22,8 +22,9 @@ class CrossEncoderReranker(HubModel):
 
     def score(self, query: str, texts: Sequence[str]) -> np.ndarray:
         pairs = [(query, text) for text in texts]
-        # The model sorts by length, so small batches carry little padding.
-        return self._model().predict(pairs, batch_size=6, show_progress_bar=False)
+        with self._turn():
+            # The model sorts by length, so small batches carry little padding.
+            return self._model().predict(pairs, batch_size=6, show_progress_bar=False)
 
     @once
     def _model(self) -> Any:
