@@ -7,6 +7,15 @@ import numpy as np
 
 from xmem.models.reader import Reply
 
+# The overrides that give a benchmark run these models.
+FAKES = [
+    "embedder._target_=fakes.HashEmbedder",
+    "~embedder.model",
+    "reader._target_=fakes.ScriptedReader",
+    "~reader.model",
+    "~reader.precision",
+]
+
 
 class HashEmbedder:
     """A bag of words: texts are as similar as the words that they share."""

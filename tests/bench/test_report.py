@@ -7,6 +7,7 @@ import shutil
 from xml.etree import ElementTree
 
 import pytest
+from fakes import FAKES
 
 from xmem.bench.folder import RECORDS, RunFolder
 from xmem.bench.report import read_scores, read_summary, terminal_tables, write_report
@@ -14,13 +15,6 @@ from xmem.bench.report.escape import for_latex, for_markdown, without_folders
 from xmem.bench.runner import bench
 from xmem.errors import InputError
 
-FAKES = [
-    "embedder._target_=fakes.HashEmbedder",
-    "~embedder.model",
-    "reader._target_=fakes.ScriptedReader",
-    "~reader.model",
-    "~reader.precision",
-]
 FILES = ("report.html", "tables.md", "tables.csv", "tables.tex", "scores.csv")
 MARKUP = "=1+1 </script><!--<img src=x onerror=alert(1)> $\\bad{$ a|b [red] \x1b[2J \ud800 猫"
 # Chromium would otherwise call home as it starts.

@@ -6,19 +6,13 @@ from pathlib import Path
 
 import own_systems
 import pytest
+from fakes import FAKES
 
 from xmem import InputError, XmemError
 from xmem.bench import config as configs
 from xmem.bench.job import sample
 from xmem.bench.runner import bench
 
-FAKES = [
-    "embedder._target_=fakes.HashEmbedder",
-    "~embedder.model",
-    "reader._target_=fakes.ScriptedReader",
-    "~reader.model",
-    "~reader.precision",
-]
 FRAGILE = ["+system.fragile._target_=own_systems.Fragile", "systems=[flat,fragile]", "limit=6"]
 
 
