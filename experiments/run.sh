@@ -23,3 +23,11 @@ for name in ${*:-$all}; do
     keep "runs/$name" "$name"
   fi
 done
+
+python - <<'PLOT'
+from pathlib import Path
+
+from xmem.bench.report import plots, read_summary
+
+plots.against_tokens(read_summary(Path("experiments/budget"))).savefig("docs/f1_tokens.png", dpi=100)
+PLOT
