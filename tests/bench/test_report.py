@@ -156,9 +156,9 @@ def test_the_terminal_shows_categories_and_fits(run, edited):
 def test_a_retrieval_only_run_shows_recall(run_bench, visit):
     folder = run_bench("retrieval", "retrieval_only=true", "limit=6")
     text = terminal_tables(folder)
-    assert "Recall, cited against flat" in text
+    assert "Recall, in context against flat" in text
     assert "F1" not in text
-    assert "Recall, cited" in visit(folder).locator("article").first.inner_text()
+    assert "Recall, in context" in visit(folder).locator("article").first.inner_text()
 
 
 def test_foreign_predictions_need_no_tokens(run_bench, run, tmp_path):
