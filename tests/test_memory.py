@@ -34,7 +34,7 @@ def test_yesterday_is_the_speakers_own(fake_memory):
     [
         ({"role": "user"}, "content"),
         ({"content": 7}, "content"),
-        ({"content": "x", "time": "soon"}, "time"),
+        ({"content": "x", "time": "03/09/2024"}, "time: '03/09/2024'.*write it as"),
         ({"content": "x", "time": "20240309"}, "epoch"),
         ({"content": "x", "timestamp": "2020-01-01"}, "timestamp: no such key"),
         ({"content": "x", "role": "wizard"}, "role"),

@@ -36,7 +36,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         with progress.shown():
             output = arguments.run(arguments)
-        print(_CONTROL.sub("\ufffd", output))
+        encoding = sys.stdout.encoding  # a pipe on Windows can't take every character
+        print(_CONTROL.sub("\ufffd", output).encode(encoding, "backslashreplace").decode(encoding))
     except KeyboardInterrupt:
         return 130
     except (XmemError, OSError) as error:

@@ -81,7 +81,7 @@ def without_opening(sentence: str) -> str:
 
 
 def without_address(sentence: str, listener: str) -> str:
-    """Leave out a greeting with the listener's name or its start: "Thanks, Mel!"."""
+    """Leave out a greeting with the listener's name or its start: "Thanks, Rolf!"."""
     match = _ADDRESS.match(sentence)
     return sentence[match.end() :] if match and listener.startswith(match[1]) else sentence
 
