@@ -18,6 +18,7 @@ from xmem.data.benchmark import Dataset, Question
 from xmem.errors import LoadError
 from xmem.inputs import parse_messages
 from xmem.progress import track
+from xmem.retrieval.query import asker
 from xmem.text import one_line
 
 
@@ -53,10 +54,9 @@ class Job:
                 q for q in self._questions if q.evidence and set(q.evidence) <= known
             ]
         # The engine takes a sole user for "I", so every system is told the same.
-        users = {each.speaker for each in self._messages.values() if each.role == "user"}
-        sole = users.pop() if len(users) == 1 else None
+        speakers = {(each.speaker, each.role) for each in self._messages.values()}
         self._questions = [
-            replace(q, query=replace(q.query, speaker=q.query.speaker or sole))
+            replace(q, query=replace(q.query, speaker=asker(speakers, q.query.speaker)))
             for q in self._questions
         ]
         self._tokens_of = cache(

@@ -1,6 +1,7 @@
 """What a query asks for: its vector and terms, and the speakers and dates that it names."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -26,9 +27,9 @@ class Cue:
     asks_count: bool
 
 
-def asker(tree: Tree, speaker: str | None) -> str | None:
-    """Who "I" is: the speaker given, or else the memory's user if it has only one."""
-    users = [name for name, role in tree.speakers if role == "user"]
+def asker(speakers: Collection[tuple[str, str]], speaker: str | None) -> str | None:
+    """Who "I" is: the speaker given, or else the only user among the distinct (name, role)s."""
+    users = [name for name, role in speakers if role == "user"]
     return speaker or (users[0] if len(users) == 1 else None)
 
 
@@ -40,7 +41,7 @@ def reworded(query: str, speaker: str | None) -> str:
 def read_query(
     tree: Tree, embedder: Embedder, query: str, now: datetime | None, speaker: str | None
 ) -> Cue:
-    text = reworded(query, asker(tree, speaker))
+    text = reworded(query, asker(tree.speakers, speaker))
     named = set(words(text))
     speakers = {name for name, _ in tree.speakers if named.intersection(words(name)[:1])}
     # A speaker's name mostly stands in the other speaker's turns, so it misleads as a keyword.

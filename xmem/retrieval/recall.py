@@ -68,11 +68,11 @@ class Retriever:
         if not (self.reranker and found):
             return found
         texts = [each.attributed for each in found]
-        second = self.reranker.score(reworded(query, asker(tree, speaker)), texts)
+        second = self.reranker.score(reworded(query, asker(tree.speakers, speaker)), texts)
         return [replace(found[at], score=float(second[at])) for at in top_k(second, len(found))[:k]]
 
     def plan(self, tree: Tree, query: str, now: datetime | None, speaker: str | None) -> Plan:
-        prompt = Prompt(query, now, asker(tree, speaker))
+        prompt = Prompt(query, now, asker(tree.speakers, speaker))
         if not tree.passages:
             return Plan(prompt)
         cue = read_query(tree, self.embedder, query, now, speaker)
@@ -132,13 +132,11 @@ class Retriever:
         steps, free = plan.steps, self.settings.steps.first
         # With no fact to start from, the best step that fits is the first context.
         while steps and (free > 0 or not context.evidence):
-            step, before = steps[0], context
-            context, steps, free = (
-                context.filled(step.evidence),
-                [*step.finer, *steps[1:]],
-                free - 1,
-            )
-            if context is not before:
+            step = steps[0]
+            steps = [*step.finer, *steps[1:]]
+            free -= 1
+            if (grown := context.filled(step.evidence)) is not context:
+                context = grown
                 trace.append(Decision("select", "it starts the context", step.level, step.ids))
         if not context.evidence:
             return Outcome(context, None, [Decision("stop", "nothing fits the budget")])
