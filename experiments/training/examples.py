@@ -1,0 +1,79 @@
+"""Reads the training files. Run with file names, it checks them and counts their labels."""
+
+import re
+import sys
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+_TAG = re.compile(r"\{([flrscmtxkj])(\^?)((?:[>=][^{}>=]+)*)\}")
+
+
+@dataclass(eq=False)
+class Clause:
+    text: str
+    start: int
+    tag: str
+    leans: bool
+    links: list[tuple[str, "Clause"]]
+
+
+@dataclass
+class Turn:
+    speaker: str
+    text: str
+    clauses: list[Clause]
+
+
+def chats(path: Path) -> list[list[Turn]]:
+    found: list[list[Turn]] = []
+    for number, line in enumerate(path.read_text("utf-8").splitlines(), 1):
+        if line.startswith("#"):
+            found.append([])
+        elif line.strip():
+            found[-1].append(_turn(line, found[-1], f"{path}:{number}"))
+    return found
+
+
+def groups(path: Path) -> list[tuple[str, list[tuple[str, str]]]]:
+    """Each `#` line, with the letters and the lines under it."""
+    found: list[tuple[str, list[tuple[str, str]]]] = []
+    for number, line in enumerate(path.read_text("utf-8").splitlines(), 1):
+        letter, _, text = line.partition(" ")
+        if letter == "#":
+            found.append((text, []))
+        elif letter in tuple("upeny") and text:
+            found[-1][1].append((letter, text))
+        elif line.strip():
+            raise ValueError(f"{path}:{number}: the line has no letter")
+    return found
+
+
+def _turn(line: str, before: list[Turn], where: str) -> Turn:
+    speaker, _, marked = line.replace("\\n", "\n").partition(": ")
+    lead, *parts = _TAG.split(marked)
+    if lead or not parts:
+        raise ValueError(f"{where}: the message doesn't start with a tag")
+    turn = Turn(speaker, "", [])
+    for tag, leans, quotes, text in zip(*[iter(parts)] * 4, strict=True):
+        earlier = [clause for each in (*before, turn) for clause in each.clauses]
+        links = []
+        for sign, words in re.findall(r"([>=])([^>=]+)", quotes):
+            holders = [each for each in earlier if words.strip().lower() in each.text.lower()]
+            holders = [each for each in holders if each.tag in "flrsk"]
+            if not holders:
+                raise ValueError(f"{where}: no earlier statement holds {words!r}")
+            links.append((sign, holders[-1]))
+        turn.clauses.append(Clause(text.rstrip(), len(turn.text), tag, bool(leans), links))
+        turn.text += text
+    return turn
+
+
+if __name__ == "__main__":
+    for path in map(Path, sys.argv[1:]):
+        if path.parent.name == "chats":
+            clauses = [clause for chat in chats(path) for turn in chat for clause in turn.clauses]
+            labels = [c.tag for c in clauses] + [sign for c in clauses for sign, _ in c.links]
+        else:
+            labels = [letter for _, lines in groups(path) for letter, _ in lines]
+        print(path, dict(Counter(labels).most_common()))
