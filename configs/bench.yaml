@@ -35,6 +35,9 @@ history: 1.0
 batch: null
 # Score the evidence only, and call no reader.
 retrieval_only: false
+# Put each system's final context to the check that `Memory.ask` makes, and decline if it has no
+# answer. By default every system must answer.
+decline: false
 # Only estimate calls and tokens, with stubs for the models.
 dry_run: false
 # The run's folder. A run that is there already is resumed. By default runs/<time>.

@@ -11,7 +11,7 @@ keep() {
 }
 
 all="tune_flat_strong tune_budget main all_conversations baselines full_context ablation structure
-  gate budget growth rough abstention longmemeval supersession other_reader builders"
+  gate budget growth rough abstention histories longmemeval supersession other_reader builders"
 for name in ${*:-$all}; do
   if [ "$name" = growth ]; then
     for percent in 25 50 75 100; do

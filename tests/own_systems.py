@@ -7,7 +7,7 @@ import time
 from fakes import ScriptedReader
 
 from xmem.bench.systems import Retrieved
-from xmem.hierarchy.builder import Fact, RuleBuilder
+from xmem.hierarchy.builder import Fact
 from xmem.nodes import Span
 
 SHOWN = []
@@ -44,7 +44,7 @@ class Fragile:
         return Retrieved(query.text)
 
 
-class Clipping(RuleBuilder):
+class Clipping:
     """A builder whose facts are the first few characters of each message."""
 
     def __init__(self, chars):
@@ -52,6 +52,12 @@ class Clipping(RuleBuilder):
 
     def facts(self, message, previous):
         return [Fact(message.content[: self._chars], Span(message.key, 0, len(message.content)))]
+
+    def summary(self, messages, facts):
+        return messages[0].content
+
+    def label(self, facts, speakers):
+        return facts[0]
 
 
 class SlowReader(ScriptedReader):

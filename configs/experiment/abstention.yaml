@@ -1,8 +1,10 @@
 # @package _global_
-# With the questions that have no answer. experiments/abstention.py reads the scores.
+# The second table: with the questions that have no answer, and one way to decline for all systems.
 defaults:
   - override /dataset: locomo
 
 dataset: {adversarial: true}
-limit: 520
-systems: [xmem]
+decline: true
+limit: 400
+systems: [xmem, flat_strong, flat]
+baseline: [flat, flat_strong]

@@ -8,6 +8,7 @@ from xmem import InputError
 from xmem.bench import config as configs
 from xmem.bench import dry_run
 from xmem.bench.runner import bench
+from xmem.models.loading import HubModel
 
 
 def estimated(*overrides):
@@ -69,6 +70,15 @@ def test_what_is_tried_is_scaled_to_all_conversations(tmp_path):
     (path := tmp_path / "own.json").write_text(json.dumps({"conversations": talks}))
     found = estimated("dataset=own", f"dataset.path={configs.quoted(path)}", "systems=[flat]")
     assert (found["reader"]["calls"], found["embedder"]["calls"]) == ((21, 21), (35, 35))
+
+
+def test_no_model_is_loaded_and_the_check_is_one_more_call_for_each_system(monkeypatch):
+    for method in ("_file", "revision"):
+        monkeypatch.setattr(HubModel, method, lambda *_: pytest.fail("it loaded a model"))
+    monkeypatch.setattr("xmem.bench.roles._made", {})
+    chosen = ["systems=[xmem,full_context]", "limit=3"]
+    forced, declining = (estimated(*chosen, f"decline={each}") for each in (False, True))
+    assert declining["reader"]["calls"] == tuple(n + 6 for n in forced["reader"]["calls"])
 
 
 def test_a_system_with_a_client_of_its_own_has_no_dry_run():

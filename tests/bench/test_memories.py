@@ -25,7 +25,7 @@ def test_an_opened_memory_answers_as_the_run_did_and_edits_spare_the_cache(data,
     cached = vault_path(folder, "best_fixed", row["conversation"])
     before = cached.read_bytes()
     with open_memory(folder, "best_fixed", row["conversation"]) as memory:
-        recall = memory.ask(row["question"]).recall
+        recall = memory.ask(row["question"], decline=False).recall
         assert (recall.text, recall.probe_tokens) == (row["context"], 0)
         memory.forget("m")
         memory.add("I keep llamas.")

@@ -8,6 +8,7 @@ from xmem import InputError
 from xmem.bench import config as configs
 from xmem.bench.roles import Roles
 from xmem.bench.runner import bench
+from xmem.models.classifier import ENCODER
 
 MODEL_FILES = sorted([*configs.CONFIGS.glob("reader/*"), *configs.CONFIGS.glob("embedder/*")])
 
@@ -62,7 +63,7 @@ def test_another_probers_calls_are_counted_with_the_readers_answer(tmp_path):
     for row in rows["own"] + rows["flat"]:
         assert row["total_tokens"] == row["tokens_by_model"]["scripted"]
     assert all(row["total_tokens"] == row["scores"]["probe_tokens"] for row in rows["own"])
-    assert {model["name"] for model in summary["models"]} == {"hash", "scripted", "prober"}
+    assert {model["name"] for model in summary["models"]} == {"hash", "scripted", "prober", ENCODER}
 
 
 def test_cached_tokens_and_cut_answers_are_reported_beside_the_total(tmp_path):

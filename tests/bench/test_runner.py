@@ -17,6 +17,7 @@ from xmem.bench.report.tables import warnings
 from xmem.bench.roles import Roles
 from xmem.bench.runner import _CHANGES_NO_RECORD, bench
 from xmem.fingerprint import PACKAGE, source_digest
+from xmem.models.classifier import ENCODER
 
 FRAGILE = ["+system.fragile._target_=own_systems.Fragile", "systems=[flat,fragile]", "limit=6"]
 
@@ -51,7 +52,7 @@ def test_a_run_writes_its_folder_and_repeats_exactly(tmp_path, monkeypatch):
     assert all(len(row["context"].splitlines()) == 20 for row in first[10:])
     about = summary(tmp_path / "a")
     assert len(about["data"]["sha256"]) == 64
-    assert {model["name"] for model in about["models"]} == {"hash", "scripted"}
+    assert {model["name"] for model in about["models"]} == {"hash", "scripted", ENCODER}
     monkeypatch.setenv("XMEM_CACHE", str(tmp_path / "cold"))
     assert timeless(run(tmp_path / "b", "limit=10")) == timeless(first)
 

@@ -56,6 +56,7 @@ class Config(BaseModel, extra="forbid", frozen=True, coerce_numbers_to_str=True)
     seed: int
     batch: PositiveInt | None
     retrieval_only: bool
+    decline: bool = False  # older runs did not record it
     dry_run: bool
     out: str | None
 
@@ -71,6 +72,8 @@ class Config(BaseModel, extra="forbid", frozen=True, coerce_numbers_to_str=True)
             raise ValueError("metric=judge needs a judge, as in judge=gpt6_luna")
         if self.judge and self.retrieval_only:
             raise ValueError("with retrieval_only there is no answer to judge")
+        if self.decline and self.retrieval_only:
+            raise ValueError("with retrieval_only there is no answer to decline")
         return self
 
     @property

@@ -22,10 +22,12 @@ from xmem.bench.report.table import Cell, Number, Table
 from xmem.bench.roles import Roles
 from xmem.bench.specs import Spec
 from xmem.data.benchmark import Dataset, Question
+from xmem.models.classifier import Clause, Utterance
 from xmem.models.embedder import Kind
 from xmem.models.llm import Completion
 from xmem.models.reader import Reply
-from xmem.text import terms
+from xmem.nodes import Label
+from xmem.text import sentences, terms
 
 CONVERSATIONS, QUESTIONS = 2, 20
 AMOUNTS = {"calls": "Calls", "tokens_in": "Tokens in", "tokens_out": "Tokens out"}
@@ -88,6 +90,8 @@ def _scaled(config: Config, dataset: Dataset, costly: bool) -> Usage:
     total: Usage = defaultdict(Counter)
 
     def stub(role: str, spec: Spec, model: Any) -> Any:
+        if role == "classifier":
+            return SentenceClassifier()
         usage = used[Part(role, model.name)]
         if role in ("embedder", "reranker"):
             return (WordEmbedder if role == "embedder" else IdleReranker)(model.name, usage)
@@ -146,6 +150,23 @@ class IdleReranker(Stub):
         for text in texts:
             self._note(text, around=self.count_tokens(query))
         return np.zeros(len(texts), np.float32)
+
+
+class SentenceClassifier:
+    """Each sentence is a clause. The real one is local and free, so its calls are not estimated."""
+
+    name = "sentences"
+
+    def __call__(self, utterances: Sequence[Utterance]) -> list[list[Clause]]:
+        return [
+            [Clause(a, b, {self._label(said.text[a:b]): 1.0}) for a, b in sentences(said.text)]
+            for said in utterances
+        ]
+
+    def _label(self, sentence: str) -> Label:
+        if sentence.endswith("?"):
+            return "personal_question"
+        return "fact" if len(terms(sentence)) > 2 else "small_talk"
 
 
 class ExtremeReader(Stub):

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from xmem.bench.config import Config
+from xmem.bench.declining import checked
 from xmem.bench.folder import BUILDS, COSTS, RECORDS, Row, RunFolder, redacted
 from xmem.bench.metered import Cost
 from xmem.bench.metrics import BUILT_IN
@@ -26,8 +27,8 @@ from xmem.fingerprint import LIBRARIES, PACKAGE, in_use
 from xmem.inputs import parse_messages
 from xmem.progress import track
 from xmem.retrieval.prompt import trimmed
-from xmem.retrieval.query import asker
 from xmem.text import one_line
+from xmem.tree.message_log import only_user
 
 
 def sample(dataset: Dataset, limit: int | None, seed: int) -> dict[str, list[Question]]:
@@ -81,9 +82,9 @@ class Job:
                 q for q in self._questions if q.evidence and set(q.evidence) <= known
             ]
         # The engine takes a sole user for "I", so every system is told the same.
-        speakers = {(each.speaker, each.role) for each in self._messages.values()}
+        user = only_user((each.speaker, each.role) for each in self._messages.values())
         self._questions = [
-            replace(q, query=replace(q.query, speaker=asker(speakers, q.query.speaker)))
+            replace(q, query=replace(q.query, speaker=q.query.speaker or user))
             for q in self._questions
         ]
         self._tokens_of = cache(
@@ -170,11 +171,13 @@ class Job:
             found = system.look_up(self._conversation, question)
         else:
             found = system.retrieve(question.query)
-        if found.answer is not None or self._config.retrieval_only:
+        if self._config.retrieval_only:
             return found
-        prompt = prompt_for(question.query, self._roles.answer_prompt)
-        reply = self._roles.reader.generate(prompt.around(found.context))
-        return replace(found, answer=trimmed(reply.text), cut=reply.cut)
+        prompt, reader = prompt_for(question.query, self._roles.answer_prompt), self._roles.reader
+        if found.answer is None:
+            reply = reader.generate(prompt.around(found.context))
+            found = replace(found, answer=trimmed(reply.text), cut=reply.cut)
+        return checked(found, prompt, reader) if self._config.decline else found
 
     def _rank(self, system: Any, question: Question) -> dict[str, int]:
         return {key: self._tokens_of(key) for key in system.rank(question.query, DEPTH)}

@@ -24,7 +24,16 @@ from xmem.vault import Vault, backup
 
 Source = str | os.PathLike[str] | Sequence[str]
 """A run's folder, or a list of overrides as for `bench`."""
-_PARTS = ("builder", "judge", "objective", "ranker", "selector", "gate", "uncertainty")
+_PARTS = (
+    "builder",
+    "classifier",
+    "judge",
+    "objective",
+    "ranker",
+    "selector",
+    "gate",
+    "uncertainty",
+)
 
 
 @contextmanager

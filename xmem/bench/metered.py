@@ -20,6 +20,7 @@ from xmem.bench.batching import Batcher, Call
 from xmem.bench.cache import Cache, Entry
 from xmem.errors import InputError
 from xmem.fingerprint import digest, model_fingerprint
+from xmem.models.classifier import Clause, ClauseClassifier, Utterance
 from xmem.models.embedder import Embedder, Kind
 from xmem.models.entailment import LABELS, Entailment, Reading
 from xmem.models.llm import Completion
@@ -207,6 +208,22 @@ class MeteredEntailment(_Metered):
         return [Reading(row[: len(LABELS)], row[len(LABELS) :]) for row in rows]
 
 
+class MeteredClassifier(_Metered):
+    model: ClauseClassifier
+
+    def __call__(self, utterances: Sequence[Utterance]) -> list[list[Clause]]:
+        def compute(missing: list[str]) -> list[bytes]:
+            found = self.model([Utterance(*json.loads(each)) for each in missing])
+            return [json.dumps(clauses).encode() for clauses in found]
+
+        def warm_up(texts: list[str]) -> list[bytes]:
+            return compute([json.dumps([text]) for text in texts])
+
+        saved = self._cached("classify", list(map(json.dumps, utterances)), compute, warm_up)
+        self._meter.tokens[self.name] += _tokens(self.model, [each.text for each in utterances])
+        return [[Clause(*clause) for clause in json.loads(each)] for each in saved]
+
+
 class MeteredReader(_Metered):
     """A language model in any role. `complete` needs a model that has it."""
 
@@ -303,6 +320,7 @@ class Models:
     prober: MeteredReader
     llm: MeteredReader
     entailment: MeteredEntailment
+    classifier: MeteredClassifier
     meter: Meter
     cache: Cache
     retrieval_only: bool = False

@@ -11,6 +11,7 @@ from xmem.bench.cache import Cache
 from xmem.bench.config import Config
 from xmem.bench.metered import (
     Meter,
+    MeteredClassifier,
     MeteredEmbedder,
     MeteredEntailment,
     MeteredReader,
@@ -29,8 +30,10 @@ _WRAPPERS = {
     "embedder": MeteredEmbedder,
     "reranker": MeteredReranker,
     "entailment": MeteredEntailment,
+    "classifier": MeteredClassifier,
 }
 _ENTAILMENT = {"_target_": "xmem.models.entailment.CrossEncoderEntailment"}
+_CLASSIFIER = {"_target_": "xmem.models.classifier.ClauseClassifier"}
 # A worker keeps its models from one job to the next, and roles that share a config share weights.
 _made: dict[tuple[str, str], Any] = {}
 
@@ -81,6 +84,7 @@ class Roles:
             prober,
             self._model("llm", _answering(config.llm or config.reader)),
             self._model("entailment", _ENTAILMENT),
+            self._model("classifier", _CLASSIFIER),
             self.meter,
             self._replies,
             self._config.retrieval_only,

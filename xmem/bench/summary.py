@@ -79,6 +79,8 @@ def describe(records: list[Row]) -> Row:
         "truncated": sum(record["dropped"] > 0 for record in records),
         "cut": sum(record.get("cut", False) for record in records),
         "unprobed": sum(map(had_no_probe_tokens, records)),
+        # Only a system that leaves a trace has chosen to give nothing.
+        "empty": sum(bool(record["trace"]) and not record["context"] for record in records),
         "unjudged": sum(verdict["passed"] is None for verdict in verdicts),
         "judge_tokens": sum(verdict["tokens"] for verdict in verdicts) if verdicts else None,
         "metrics": metrics,
@@ -91,7 +93,7 @@ def describe(records: list[Row]) -> Row:
 
 def had_no_probe_tokens(record: Row) -> bool:
     """Whether the gate had to stop after its first probe, so that it decided nothing."""
-    steps = [step for step in record["trace"] if step["action"] != "skip"]
+    steps = [step for step in record["trace"] if step["action"] not in ("skip", "check")]
     is_spent = bool(steps) and steps[-1]["reason"] == OUT_OF_PROBE_TOKENS
     return is_spent and steps[-2]["action"] == "start"
 

@@ -1,13 +1,19 @@
 """The shape that every data set is loaded into. Labels are kept apart from what systems see."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
 
 # How the official F1 reads a gold answer: whole, as a comma-separated list, up to its first
-# semicolon, or not at all because the right answer is to abstain.
-Rule = Literal["plain", "list", "first_clause", "abstain"]
+# semicolon, or not at all because the right answer is to abstain. A pattern is no text to compare
+# with: an answer is right if it has a `match`.
+Rule = Literal["plain", "list", "first_clause", "abstain", "pattern"]
+
+
+def match(pattern: str, text: str) -> re.Match[str] | None:
+    return re.search(pattern, text, re.IGNORECASE)
 
 
 @dataclass(frozen=True)

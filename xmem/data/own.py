@@ -1,13 +1,14 @@
 """The user's own conversations and questions, and the bundled demo, which has the same shape."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime
 from importlib import resources
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from xmem.chats import Chat, read_chat, read_listed
 from xmem.data import cache, files
@@ -40,6 +41,15 @@ class _Question(_Shape):
     rule: Rule = "plain"
     time: Time | None = None
     speaker: Name | None = None
+
+    @model_validator(mode="after")
+    def _pattern_compiles(self) -> Self:
+        if self.rule == "pattern":
+            try:
+                re.compile(self.answer)
+            except re.error as error:
+                raise ValueError(f"the answer is no regular expression: {error}") from None
+        return self
 
 
 class _ChatFile(_Shape):
@@ -100,7 +110,7 @@ def _from_file(file: Path, *chats: Path) -> Iterator[cache.Conversation]:
             chat = read_chat(next(paths), **conversation.file.model_dump(exclude={"path"}))
         else:
             raise InputError(f"{where} needs either messages or, in local data, a file.")
-        yield _conversation(id, chat, conversation.questions, names, where)
+        yield converted(id, chat, conversation.questions, names, where)
 
 
 def _conversations(file: Path) -> Iterator[tuple[_Conversation, dict[str, str]]]:
@@ -118,16 +128,17 @@ def _entries(file: Path) -> Iterator[tuple[Any, dict[str, str]]]:
             yield from ((given, {}) for given in (value if isinstance(value, list) else [value]))
 
 
-def _conversation(
+def converted(
     id: str, chat: Chat, given: list[Any], names: dict[str, str], where: str
 ) -> cache.Conversation:
+    """`given` are its questions as a file of one's own has them, and `names` their categories'."""
     notes = Counter({f"skipped: {kind}": count for kind, count in chat.skipped.items()})
     messages = _messages(chat, notes)
     ids = _unique([message["id"] for message in messages], f"{where}: two messages")
     questions = []
     for position, each in enumerate(given, 1):
         asked = files.checked(_Question, _stated(each), f"{where}: question {position}")
-        notes["questions without evidence"] += not asked.evidence
+        notes["questions without evidence"] += not asked.evidence and asked.rule != "abstain"
         notes["evidence ids unusable"] += len(set(asked.evidence) - ids)
         questions.append(
             Question(

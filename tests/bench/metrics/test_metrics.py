@@ -46,6 +46,16 @@ def test_official_f1(prediction, gold, rule, score):
     assert official_f1(prediction, gold, rule) == pytest.approx(score)
 
 
+def test_a_pattern_is_matched_and_never_compared_as_text():
+    def of(prediction):
+        return scores_of(prediction, r"\bno\b|six.hour", "pattern", context="six hour b")
+
+    right = of("Every SIX hours, by default")
+    assert right["f1"] == right["f1_answerable"] == 1
+    assert not right.keys() & {"bleu1", "rouge_l", "f1_authors", "covered", "density_1"}
+    assert of("b hour")["f1"] == of("No information available")["f1"] == 0
+
+
 def test_the_authors_f1_is_on_sets_and_unstemmed():
     assert scores_of("The bees, the bees!", "the bee")["f1_authors"] == 0.5
 

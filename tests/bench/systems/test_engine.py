@@ -1,18 +1,22 @@
 """xmem as a system: its parts, and what its trees are cached by."""
 
 import importlib
+import shutil
 from functools import partial
 
 import pytest
-from bench_models import Log, configured, run
+from bench_models import Log, configured, run, two_conversations
 from conversations import turns
 from fakes import FAKES, HashEmbedder, ScriptedReader
 
 import xmem
+from xmem import fingerprint
 from xmem.bench import config as configs
 from xmem.bench.report import compare
+from xmem.bench.report.output import terminal_tables
 from xmem.bench.roles import Roles
 from xmem.bench.runner import bench
+from xmem.models.classifier import ENCODER
 
 
 def test_the_paper_systems_probes_are_the_answers_prompt_and_only_a_fall_admits():
@@ -24,7 +28,7 @@ def test_the_paper_systems_probes_are_the_answers_prompt_and_only_a_fall_admits(
         for thing in ("cello", "van", "kiln", "canoe"):
             reply = {"role": "assistant", "content": f"Who bought the {thing}?"}
             ana.add([{"content": f"I sold my {thing}."}, reply], session=thing)
-        recall = ana.ask("Did I sell the cello?").recall
+        recall = ana.ask("Did I sell the cello?", decline=False).recall
     assert reader.prompts[0].startswith(f"{recall.text}\n\nQuestion:")
     assert "theme" in {step.level for step in recall.trace}
     assert {item.level for item in recall.items} == {"semantic"}
@@ -38,6 +42,7 @@ from unittest import mock
 
 from xmem.bench.systems.engine import Xmem
 from xmem.hierarchy import objective
+from xmem.models.classifier import Clause
 from xmem.retrieval.gate import Outcome
 from xmem.retrieval.ranker import built_in_ranker
 
@@ -71,6 +76,10 @@ def strangers(pairs):
     calls.append("judge")
     return ["unrelated"] * len(pairs)
 
+def whole(utterances):
+    calls.append("classifier")
+    return [[Clause(0, len(each.text), {"fact": 1.0})] for each in utterances]
+
 def polite(query, context):
     return f"{context} please\\n\\nQuestion: {query.text}"
 
@@ -94,6 +103,7 @@ def test_hydra_names_every_part_and_only_those_that_write_make_another_tree(tmp_
     mine(PARTS)
     targets = {"objective": "uneven", "judge": "strangers", "ranker": "by_cosine"}
     targets |= {"selector": "worst_first", "uncertainty": "margin", "gate": "closed"}
+    targets |= {"classifier": "whole"}
     own = [
         f"+system.{part}={{base:xmem,{part}:{{_target_:mine.{name}}}}}"
         for part, name in targets.items()
@@ -107,7 +117,7 @@ def test_hydra_names_every_part_and_only_those_that_write_make_another_tree(tmp_
     assert set(importlib.import_module("mine").calls) == set(targets)
     built = memories(summary)
     others = [name for name in built if built[name]["vault"] != built["xmem"]["vault"]]
-    assert others == ["objective", "judge"]
+    assert others == ["objective", "judge", "classifier"]
     assert built["objective"]["theme_sizes"] != built["xmem"]["theme_sizes"]
 
 
@@ -204,4 +214,50 @@ def test_a_cached_tree_names_the_models_that_built_it(tmp_path, monkeypatch, ent
         system.close()
         named.append(roles.identities())
     assert named[0] == named[1]
-    assert [each["name"] for each in named[1]] == ["hash", entailment.name]
+    assert [each["name"] for each in named[1]] == ["hash", entailment.name, ENCODER]
+
+
+@pytest.mark.parametrize(
+    ("file", "is_entailments"),
+    [
+        ("models/classifier.py", False),
+        ("models/classifier.safetensors", False),
+        ("models/entailment.safetensors", True),
+        ("curation/weights.json", False),
+    ],
+)
+def test_new_weights_make_another_tree_and_another_run(tmp_path, monkeypatch, file, is_entailments):
+    left_out = shutil.ignore_patterns("histories", "__pycache__")
+    package = shutil.copytree(fingerprint.PACKAGE, tmp_path / "xmem", ignore=left_out)
+    chosen = [*two_conversations(tmp_path / "data.json"), "systems=[xmem]", "limit=1"]
+
+    def as_a_new_process(folder):
+        fingerprint.source_digest.cache_clear()
+        monkeypatch.setattr("xmem.bench.roles._made", {})
+        _, summary = run(tmp_path / folder, *chosen)
+        (memory,) = summary["systems"]["xmem"]["build"]["memories"].values()
+        return memory["vault"], Roles(configured(*FAKES)).models("xmem").entailment.identity
+
+    monkeypatch.setattr(fingerprint, "PACKAGE", package)
+    try:
+        tree, replies = as_a_new_process("first")
+        with (package / file).open("ab") as changed:
+            changed.write(b" ")
+        with pytest.raises(xmem.InputError, match="another version of the code"):
+            as_a_new_process("first")
+        new_tree, new_replies = as_a_new_process("second")
+    finally:
+        fingerprint.source_digest.cache_clear()
+    assert new_tree != tree
+    assert new_replies != replies or not is_entailments
+
+
+def test_a_query_that_recall_takes_for_unrelated_is_counted_and_still_ranked(tmp_path, monkeypatch):
+    monkeypatch.setattr("xmem.retrieval.pipeline.bears_on", lambda *_: False)
+    chosen = [*two_conversations(tmp_path / "data.json"), "systems=[xmem]"]
+    rows, _ = run(tmp_path / "evidence", *chosen, "retrieval_only=true")
+    scores = rows["xmem"][0]["scores"]
+    assert (scores["recall_cited"], scores["recall_at_5"]) == (0, 1)
+    assert "4 of 4 given an empty context" in terminal_tables(tmp_path / "evidence")
+    rows, _ = run(tmp_path / "answers", *chosen)
+    assert rows["xmem"][0]["scores"]["recall_cited"] == 1

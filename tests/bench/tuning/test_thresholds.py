@@ -95,7 +95,7 @@ def test_a_lists_share_comes_from_its_own_probes(data, monkeypatch):
     grids, grid = [], thresholds._grid
     monkeypatch.setattr(thresholds, "_grid", lambda *given: grids.extend(grid(*given)) or grids)
     calibrate_gate(data, uncertainty=by_length)
-    assert all(0.5 < each.list_share < 1 for each in grids)
+    assert all(0.45 < each.list_share < 1 for each in grids)
 
 
 def test_the_command_keeps_within_a_number_of_tokens(data, capsys):

@@ -10,7 +10,7 @@ from statistics import fmean
 from nltk.stem import PorterStemmer
 
 from xmem.bench.metrics.base import Result, share
-from xmem.data.benchmark import Rule
+from xmem.data.benchmark import Rule, match
 
 _stem = PorterStemmer().stem
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
@@ -23,10 +23,14 @@ def f1(result: Result) -> float | None:
     """LoCoMo's F1: 2 |answer ∩ gold| / (|answer| + |gold|), on multisets of Porter stems.
 
     For a list it is the mean over the gold items of each one's best F1. Where the right answer is
-    to abstain, it is 1 if the answer does so in LoCoMo's words.
+    to abstain, it is 1 if the answer does so in LoCoMo's words. Where the gold answer is a pattern,
+    it is 1 if the answer matches and doesn't decline, and else 0.
     """
-    answer = result.prediction
-    return None if answer is None else official_f1(answer, result.gold, result.rule)
+    if (answer := result.prediction) is None:
+        return None
+    if result.rule == "pattern":
+        return float(bool(match(result.gold, answer)) and not _abstains(result))
+    return official_f1(answer, result.gold, result.rule)
 
 
 @share("List precision", "scores")
@@ -78,6 +82,12 @@ def f1_authors(result: Result) -> float | None:
     return _f(len(given & wanted), len(given), len(wanted))
 
 
+@share("F1, answerable", "abstention")
+def f1_answerable(result: Result) -> float | None:
+    """`f1`, for a question that has an answer."""
+    return None if result.rule == "abstain" else f1(result)
+
+
 @share("Abstained rightly", "abstention")
 def abstained_rightly(result: Result) -> float | None:
     """1 if the answer declines and else 0, for a question that has no answer."""
@@ -103,6 +113,7 @@ METRICS = (
     bleu1,
     rouge_l,
     f1_authors,
+    f1_answerable,
     abstained_rightly,
     abstained_wrongly,
     confidence,
@@ -123,8 +134,7 @@ def official_f1(prediction: str, gold: str, rule: Rule = "plain") -> float:
 
 
 def _compared(result: Result) -> tuple[str, str] | None:
-    """Where the right answer is to abstain, word overlap with the gold answer means nothing."""
-    if result.prediction is None or result.rule == "abstain":
+    if result.prediction is None or not result.has_gold_words:
         return None
     return result.prediction.lower(), result.gold.lower()
 

@@ -63,6 +63,11 @@ class Result:
         return self.record["rule"] if "rule" in self.record else self._load()[0].rule
 
     @property
+    def has_gold_words(self) -> bool:
+        """Word overlap means nothing with a pattern, or where the right answer is to abstain."""
+        return self.rule not in ("abstain", "pattern")
+
+    @property
     def evidence(self) -> list[str]:
         """The ids of the messages that are labelled as holding the answer."""
         return self.record["evidence"] if "evidence" in self.record else [*self._load()[0].evidence]

@@ -130,7 +130,7 @@ def _is_quoted(message: Message, context: str) -> bool:
 
 
 def _wanted(result: Result) -> set[str]:
-    return set(terms(result.gold)) if result.has_context and result.rule != "abstain" else set()
+    return set(terms(result.gold)) if result.has_context and result.has_gold_words else set()
 
 
 @lru_cache(1)  # six metrics read the same context in a row

@@ -29,6 +29,8 @@ RULES = {
     "single-session-preference": "The reference describes the reply that this user would want. The "
     "answer passes if it makes correct use of what is known about the user. It need not meet every "
     "point of the reference.",
+    "pattern": "The reference is a regular expression for the right value. The answer passes if it "
+    "gives that value as its answer, in any wording or date format.",
     "abstain": "The conversations don't answer this question, as the reference explains. The "
     "answer passes only if it says that the information is missing or incomplete.",
 }
@@ -51,7 +53,7 @@ def judged(llm: LanguageModel, question: Question, answer: str) -> Verdict:
     """An empty answer fails without a call."""
     if not answer.strip():
         return Verdict(False)
-    kind = "abstain" if question.rule == "abstain" else str(question.category)
+    kind = question.rule if question.rule in RULES else str(question.category)
     prompt = TEMPLATE.format(
         rule=RULES.get(kind, _FACT), question=question.query.text, gold=question.gold, answer=answer
     )

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from xmem.bench.folder import Row
 from xmem.bench.metrics import Metric, main_metric, metrics_of
-from xmem.bench.report.measures import measured
+from xmem.bench.report.measures import may_decline, measured
 from xmem.bench.report.runs import Run, read_runs
 from xmem.bench.report.table import Cell, Table
 from xmem.bench.report.tables import COMPARED, compared, warnings
@@ -109,6 +109,7 @@ def _caveats(runs: list[Run]) -> list[str]:
             unequal += [f"{key}.{name}" for name in inner if differ([f.get(name) for f in found])]
         elif differ(found):
             unequal.append(key)
+    unequal += ["decline"] if differ([may_decline(run.summary) for run in runs]) else []
     unequal += ["xmem's code"] if differ([run.summary["source"] for run in runs]) else []
     notes = [f"The runs differ in {', '.join(unequal)}."] if unequal else []
     return notes + [f"In {run.name}, {each}." for run in runs for each in warnings(run.summary)]

@@ -49,6 +49,10 @@ def cost_metric(summary: Row) -> Metric:
     return context_tokens if summary["config"]["retrieval_only"] else total_tokens
 
 
+def may_decline(summary: Row) -> bool:
+    return summary["config"].get("decline", False)
+
+
 def headline(summary: Row) -> list[Metric]:
     """The few metrics that a terminal has room for, and that are split by category."""
     chosen = [main_metric(summary), *shown_in(summary, "headline"), cost_metric(summary)]

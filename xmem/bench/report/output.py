@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from xmem.bench.folder import RECORDS, Row, RunFolder
 from xmem.bench.report import plots, tables
-from xmem.bench.report.measures import categories, cost_metric, headline, main_metric
+from xmem.bench.report.measures import categories, cost_metric, headline, main_metric, may_decline
 from xmem.bench.report.runs import Run, read_runs, read_summary, scores_csv
 from xmem.bench.report.table import (
     Table,
@@ -82,13 +82,10 @@ def _parts(summary: Row) -> dict[str, list[Table | Image]]:
         "Categories": [*tables.by_category(summary)],
         "Evidence": [*tables.recall(summary), tables.density(summary)],
         "Costs": [*tables.costs(summary), tables.llm_builds(summary)],
-        "Checks": [
-            tables.abstention(summary),
-            tables.failures(summary),
-            tables.data_notes(summary),
-        ],
+        "Checks": [tables.failures(summary), tables.data_notes(summary)],
         "Provenance": [tables.provenance(summary)],
     }
+    parts["Scores" if may_decline(summary) else "Checks"].append(tables.abstention(summary))
     if any(metric.name in names and cost.name in names for names in known):
         plot = plots.against_tokens(summary)
         parts["Scores"].append(Image(f"{heading} against tokens", plot.data_uri()))
@@ -169,6 +166,8 @@ def terminal_tables(run: Path) -> str:
     brief = [each.name for each in headline(summary)]
     scores = tables.scores(summary, () if summary["config"]["retrieval_only"] else brief)
     parts = [plain(printable(tables.scope(summary))), scores.text()]
+    if may_decline(summary):
+        parts.append(tables.abstention(summary).text())
     for table in tables.by_category(summary):
         places = list(range(1, len(table.columns)))
         for start in range(0, len(places), _CATEGORIES_ABREAST):

@@ -14,6 +14,7 @@ from xmem.bench.report.measures import (
     difference,
     headline,
     main_metric,
+    may_decline,
     measured,
     shown_in,
     with_interval,
@@ -169,11 +170,17 @@ def llm_builds(summary: Row) -> Table:
 
 
 def abstention(summary: Row) -> Table:
+    how = (
+        "Every system's context was put to the same check, whose tokens are counted."
+        if may_decline(summary)
+        else "No check let a system decline."
+    )
     return _of_metrics(
         summary,
         "Abstention",
         shown_in(summary, "abstention"),
-        "Rightly is a share of the questions that have no answer, wrongly of those that have one.",
+        "Rightly is a share of the questions that have no answer, wrongly of those that have one. "
+        f"{how}",
     )
 
 
@@ -264,6 +271,7 @@ _CAUSES = {
     "truncated": "truncated",
     "cut": "cut at the length limit",
     "unprobed": "out of gate.probe_tokens before any step",
+    "empty": "given an empty context",
     "unjudged": "without a verdict",
 }
 

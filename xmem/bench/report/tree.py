@@ -137,12 +137,14 @@ def _on_path(
 
 def _footer(trace: Sequence[Decision]) -> list[str]:
     """What the reader said to each probe, and why the gate stopped."""
+    probes = [step for step in trace if step.tokens and step.action != "check"]
     lines = [
         f"Probe {number} ({step.action}: {step.reason}). Uncertainty {_change(step)}. "
         f'The reader said "{step.answer or ""}".'
-        for number, step in enumerate((step for step in trace if step.tokens), 1)
+        for number, step in enumerate(probes, 1)
     ]
     lines += [f"It stopped because {step.reason}." for step in trace if step.action == "stop"]
+    lines += [f"The check found that {step.reason}." for step in trace if step.action == "check"]
     return [part for line in lines for part in _wrapped(line, _WIDTH - 2 * _MARGIN, 1)]
 
 

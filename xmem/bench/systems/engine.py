@@ -32,7 +32,7 @@ _WRITE_PATH = (
     "storage",
     "bench/systems/engine.py",
 )
-_WRITE_PARTS = ("builder", "judge", "objective")
+_WRITE_PARTS = ("builder", "classifier", "judge", "objective")
 
 
 class Xmem:
@@ -67,6 +67,7 @@ class Xmem:
         ranker: Part = None,
         selector: Part = None,
         uncertainty: Part = None,
+        classifier: Part = None,
     ) -> None:
         if models.dry_run:  # the entailment model has no stub
             off = CurationSettings(supersede=False, consolidate=False)
@@ -77,6 +78,8 @@ class Xmem:
         self.uses_llm = builder == "llm"
         parts = {
             "builder": _builder(builder, models, reply_tokens),
+            # One's own may load a model too, so a dry run has the stub in its place.
+            "classifier": models.classifier if models.dry_run else classifier or models.classifier,
             "judge": judge,
             "objective": objective,
             "ranker": ranker,
@@ -104,7 +107,9 @@ class Xmem:
             )
             text, cut, confidence = None, False, None
         else:
-            answer = self._memory.ask(query.text, now=query.now, speaker=query.speaker)
+            answer = self._memory.ask(
+                query.text, decline=False, now=query.now, speaker=query.speaker
+            )
             recall, text = answer.recall, answer.text
             cut, confidence = answer.cut, answer.confidence
         sources = [source for item in recall.items for source in item.sources]

@@ -22,7 +22,7 @@ from xmem.retrieval.context import Context, Evidence, Step
 from xmem.retrieval.gate import UncertaintyGate
 from xmem.retrieval.probe import MEASURES, Probe
 from xmem.retrieval.prompt import trimmed
-from xmem.retrieval.query import reworded
+from xmem.retrieval.query import attributed
 from xmem.settings import GateSettings, Share
 from xmem.text import passages, sentences, terms
 from xmem.tree.keywords import KeywordIndex
@@ -142,7 +142,7 @@ class Rag:
 
 
 def _text(query: Query) -> str:
-    return reworded(query.text, query.speaker)
+    return attributed(query.text, query.speaker)
 
 
 def _chunks(messages: Sequence[Message], size: int) -> list[list[Message]]:

@@ -19,8 +19,9 @@ from xmem.bench.folder import Row
 from xmem.bench.metrics import BUILT_IN
 from xmem.bench.report.table import Table
 from xmem.bench.single import new_file, single_system, with_parts
+from xmem.bench.specs import Spec
 from xmem.bench.tuning.trials import Folds, Key, Trials, before_and_after
-from xmem.data.benchmark import Question
+from xmem.data.benchmark import Question, match
 from xmem.errors import InputError, XmemError
 from xmem.retrieval.features import Candidates, Features
 from xmem.retrieval.query import ParsedQuery
@@ -85,7 +86,8 @@ def fit_ranker(
 
 def retrieval_trials(overrides: Sequence[str], **parts: Any) -> Trials:
     config = with_parts(single_system(overrides), parts)
-    return Trials(config.model_copy(update={"retrieval_only": True, "judge": None, "metrics": {}}))
+    no_answers: Spec = {"retrieval_only": True, "decline": False, "judge": None, "metrics": {}}
+    return Trials(config.model_copy(update=no_answers))
 
 
 def examples(trials: Trials) -> dict[Key, Example]:
@@ -189,17 +191,18 @@ def _labelled(found: Candidates, question: Question) -> Example:
     log = found.tree.log
     messages = np.array([at.span.message for at in found.turns.positions])
     passages = np.isin(messages, [log.key_of[each] for each in question.evidence])
-    passages &= _share_most(messages, found.passage_texts, question.gold)
-    semantics = passages[found.homes] & _share_most(
-        found.homes, found.semantic_texts, question.gold
-    )
+    passages &= _share_most(messages, found.passage_texts, question)
+    semantics = passages[found.homes] & _share_most(found.homes, found.semantic_texts, question)
     return Example(
         found.passage_features, passages, found.semantic_features, semantics, found.homes
     )
 
 
-def _share_most(groups: np.ndarray, texts: list[str], gold: str) -> np.ndarray:
-    shared = np.array([len(_terms(gold) & _terms(text)) for text in texts])
+def _share_most(groups: np.ndarray, texts: list[str], question: Question) -> np.ndarray:
+    if question.rule == "pattern":
+        shared = np.array([int(bool(match(question.gold, text))) for text in texts])
+    else:
+        shared = np.array([len(_terms(question.gold) & _terms(text)) for text in texts])
     most = np.zeros(groups.max(initial=0) + 1)
     np.maximum.at(most, groups, shared)
     return shared == most[groups]
