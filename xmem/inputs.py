@@ -22,6 +22,7 @@ from pydantic import (
 
 from xmem.errors import InputError, explain
 from xmem.nodes import DERIVED_ID, SCOPE_PREFIX, Message, Role
+from xmem.pasted import without_recalled
 from xmem.times import read_time, with_offset
 
 MAX_BATCH = 100_000
@@ -78,7 +79,10 @@ class _NewMessage(BaseModel):
 
 
 def parse_messages(
-    given: Given | Iterable[Given], session: str | None, branch: str | None = None
+    given: Given | Iterable[Given],
+    session: str | None,
+    branch: str | None = None,
+    extract: bool = True,
 ) -> list[Message]:
     """Messages with an id and a time, and with the key 0 until a tree takes them."""
     if not isinstance(given, Iterable):
@@ -98,7 +102,8 @@ def parse_messages(
             raise InputError(f"Message {number}: {explain(error)}{hint}.") from None
         time = with_offset(new.time) if new.time else now
         filled: dict[str, Any] = {"id": new.id or uuid.uuid4().hex, "time": time}
-        messages.append(Message(key=0, **dict(new) | filled))
+        filled["content"] = without_recalled(new.content)
+        messages.append(Message(key=0, extract=bool(extract), **dict(new) | filled))
     return messages
 
 

@@ -11,7 +11,7 @@ from xmem.admin import branches, edits
 from xmem.agent.budget import PromptRequest, compose
 from xmem.chats import reimport
 from xmem.controls import Controls
-from xmem.errors import NotFoundError
+from xmem.errors import InputError, NotFoundError
 from xmem.hierarchy import pipeline as writing
 from xmem.hierarchy import themes
 from xmem.hierarchy.llm.builder import COUNTED, ReplyCache
@@ -53,6 +53,8 @@ class Memory(Controls):
         messages: Given | Iterable[Given],
         session: str | None = None,
         branch: str | None = None,
+        *,
+        extract: bool = True,
     ) -> Ids:
         """Store up to 100,000 messages, either all or none. Every later read sees them.
 
@@ -60,6 +62,8 @@ class Memory(Controls):
             messages: One or more strings, or dicts with the keys in docs/library.md#add-messages.
             session: The session of those messages that name none.
             branch: The branch of those messages that name none.
+            extract: With False they are stored and searched, but make no semantics. That suits
+                documents and logs.
 
         Returns:
             Their ids. A message whose id is stored, or was forgotten, is passed over.
@@ -72,7 +76,7 @@ class Memory(Controls):
             ['m1']
         """
         space = self._spaces.own
-        parsed = parse_messages(messages, self._session(session), branch)
+        parsed = parse_messages(messages, self._session(session), branch, extract)
         replies: ReplyCache = {}
 
         def add(tree: Tree) -> Ids:
@@ -99,6 +103,7 @@ class Memory(Controls):
         branch: str | None = None,
         *,
         unsure: reimport.Unsure = "refuse",
+        extract: bool = True,
     ) -> Added:
         """Store what is new in conversations that may have been added before, with or without ids.
 
@@ -108,10 +113,11 @@ class Memory(Controls):
             branch: As in `add`.
             unsure: Whether to "refuse", "skip" or "add" a message that may be a forgotten one.
                 "skip" also leaves out a message whose id is stored with other words.
+            extract: As in `add`.
         """
         check_choice("value of unsure", unsure, get_args(reimport.Unsure))
         space, session = self._spaces.own, self._session(session)
-        parsed = reimport.parse(conversations, branch)
+        parsed = reimport.parse(conversations, branch, extract)
         replies: ReplyCache = {}
 
         def add(tree: Tree) -> Added:
@@ -137,11 +143,12 @@ class Memory(Controls):
         weight: float | None = None,
         pinned: bool = False,
         metadata: dict[str, Any] | None = None,
+        replaces: str | Item | None = None,
     ) -> str:
         """Store one semantic, even one that the builder would pass over, and return its id.
 
         Args:
-            text: The statement. Unless it is a procedure, "I" and relative dates are resolved.
+            text: The statement. Unless it is a procedure, its relative dates are resolved.
             kind: How it lasts and fades: see docs/curation.md#kinds.
             speaker: Who says it.
             time: When it was said. By default, now.
@@ -150,13 +157,17 @@ class Memory(Controls):
             weight: As in `weigh`.
             pinned: As in `pin`.
             metadata: JSON values to keep with its source message.
+            replaces: A semantic of the same scope that this one retires, whatever the judge thinks.
         """
         check_choice("kind", kind, ("fact", "preference", "state", "procedure"))
         space = self._spaces.own
         fields = {"name": speaker, "time": time, "metadata": metadata}
         message = edits.stated(text, kind, self._session(session), **fields)
+        home, old = (space, None) if replaces is None else self._spaces.locate(replaces)
+        if home is not space:
+            raise InputError("A semantic can replace only one of the scope that it is written to.")
         return space.address.prefix + space.write(
-            lambda tree: edits.remember(tree, self._parts, message, category, weight, pinned)
+            lambda tree: edits.remember(tree, self._parts, message, category, weight, pinned, old)
         )
 
     def fork(self, session: str, branch: str, *, parent: str | None = None) -> None:
@@ -207,6 +218,8 @@ class Memory(Controls):
     ) -> Recall:
         """A context for a prompt, with the items in it and a trace of how they were chosen.
 
+        It is empty if nothing in the memory bears on the query.
+
         Args:
             query: What the context is for.
             budget: The most tokens in the context. By default, the setting `budget`.
@@ -217,7 +230,7 @@ class Memory(Controls):
         Examples:
             >>> ids = ana.add({"name": "Ana", "content": "I keep bees.", "time": "2024-03-09"})
             >>> ana.recall("What does Ana keep?", gate=False).text
-            '[9 March 2024] Ana keeps bees.'
+            '[9 March 2024] Ana: I keep bees.'
         """
         request, limits = parse_request(query, options), _limits(budget, gate, count_tokens)
         parts = self._read_parts()
@@ -231,9 +244,17 @@ class Memory(Controls):
         budget: int | None = None,
         *,
         gate: bool | None = None,
+        decline: bool = True,
         **options: Unpack[Options],
     ) -> Answer:
-        """The reader's answer from the recalled context. The arguments are those of `recall`.
+        """The reader's answer from the recalled context, unless that doesn't answer the question.
+
+        Args:
+            question: What to answer.
+            budget: As in `recall`.
+            gate: With False, evidence is added while it fits.
+            decline: With False, `text` is always the `guess`, which saves a call of the reader.
+            **options: As in `search`.
 
         Examples:
             >>> ids = ana.add({"name": "Ana", "content": "My sister lives in Lund."})
@@ -241,7 +262,7 @@ class Memory(Controls):
             'Lund'
         """
         request, limits = parse_request(question, options), _limits(budget, gate)
-        return reading.ask(self._spaces.reading(), request, self._read_parts(), limits)
+        return reading.ask(self._spaces.reading(), request, self._read_parts(), limits, decline)
 
     def prompt(
         self,
@@ -268,14 +289,16 @@ class Memory(Controls):
             gate: Whether to probe the reader. By default, the setting `prompt.gate`.
             count_tokens: As in `recall`.
             record_use: Whether to record a use of what was recalled. No other read does that.
-            now: As in `Options`.
-            speaker: As in `Options`.
+            now: When the prompt is made. By default, the clock's time.
+            speaker: The user, whose preferences alone are given. Among several speakers, the
+                default is the one with the actor's name, or else the last to speak.
         """
         if query is not None:
             check_query(query)
         if budget is not None:
             check_count("budget", budget)
-        request = PromptRequest(query, budget, gate, count_tokens, parse_time(now), speaker)
+        actor = self._spaces.own.address.actor
+        request = PromptRequest(query, budget, gate, count_tokens, parse_time(now), speaker, actor)
         parts = self._read_parts()
         recent = self.working(session, branch, turns)
         made = compose(parts, self._spaces.reading, recent, request)

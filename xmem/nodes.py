@@ -12,6 +12,21 @@ from urllib.parse import quote
 Level = Literal["message", "episode", "semantic", "theme"]
 Role = Literal["user", "assistant", "system", "tool"]
 Kind = Literal["fact", "preference", "state", "procedure", "summary"]
+Label = Literal[
+    "fact",
+    "change",
+    "taste",
+    "rule",
+    "state",
+    "correction",
+    "retraction",
+    "not_own",
+    "small_talk",
+    "command",
+    "personal_question",
+    "general_question",
+]
+"""What the classifier takes a clause for: see docs/method.md#clauses."""
 DERIVED_ID = re.compile(r"(episode|semantic|theme):([0-9]{1,18})")
 SCOPE_PREFIX = re.compile(r"@(?:agent|session|pool):[^/]+/")
 
@@ -35,7 +50,8 @@ class Message:
     """One raw turn. `erased` lists the ranges of `content` that were forgotten and blanked.
 
     A message with a `kind` was not said in a chat: all of it is one semantic of that kind. If it
-    is a correction, `corrects` has the keys of the messages whose words it replaced.
+    is a correction, `corrects` has the keys of the messages whose words it replaced. Without
+    `extract`, it is stored and searched but states nothing.
     """
 
     key: int
@@ -53,6 +69,7 @@ class Message:
     tool_calls: tuple[dict[str, Any], ...] = ()
     kind: Kind | None = None
     corrects: tuple[int, ...] = ()
+    extract: bool = True
 
     @property
     def speaker(self) -> str:
@@ -98,7 +115,7 @@ class Episode:
 class Link(NamedTuple):
     """How a statement was judged to bear on an `earlier` one."""
 
-    relation: Literal["update", "paraphrase", "exception"]
+    relation: Literal["update", "maybe_update", "paraphrase", "exception"]
     earlier: int
 
 
@@ -119,6 +136,13 @@ class Marks:
     apart: tuple[int, ...] = ()
     """A merge was undone: what these messages say is no wording of anything earlier."""
     summary: int | None = None
+    replaces: tuple[int, ...] = ()
+    """The semantics that it retires, whatever the judge thinks."""
+
+    @property
+    def are_deliberate(self) -> bool:
+        """Whether a user chose any of them. Uses are recorded by every prompt."""
+        return self != Marks(uses=self.uses, last_used=self.last_used, summary=self.summary)
 
 
 NO_MARKS = Marks()
@@ -126,8 +150,10 @@ NO_MARKS = Marks()
 
 @dataclass(frozen=True, slots=True)
 class Semantic:
-    """A fact that stands alone. It states `span`, in reply to `question` if there is one.
+    """A fact. It states `span`, and leans on `question`: the one that it answers, the speaker's
+    words before it, or those that it corrects.
 
+    `label` is the classifier's. What is remembered has none, and nor has a fact of format 1.
     `moved` tells whether a split or merge has ever put it in another theme. `also` are the
     further sentences that an LLM's fact stands on. `same_as`, `superseded_by` and `valid_to`
     follow from the `links`: see xmem/hierarchy/consolidation.py.
@@ -149,6 +175,7 @@ class Semantic:
     category: int | None = None
     reviewed: bool = False
     marks: Marks = NO_MARKS
+    label: Label | None = None
 
     @property
     def order(self) -> tuple[float, Span, int]:

@@ -57,8 +57,10 @@ class Item:
         last_used: The time of the last of them.
         importance: How much a semantic matters: see docs/curation.md#importance.
         links: The ids of related semantics, under `supersedes`, `superseded_by`, `exceptions`,
-            `exception_to` and `summary`.
+            `exception_to` and `summary`, and where the judge was unsure, `may_supersede` and
+            `maybe_superseded_by`.
         widened: Whether a search found it outside the filter, which held too little.
+        is_correction: Whether a message holds the text that was given to `correct`. Nobody said it.
     """
 
     id: str
@@ -88,6 +90,7 @@ class Item:
     importance: float | None = field(default=None, compare=False)
     links: dict[str, tuple[str, ...]] = field(default_factory=dict, hash=False)
     widened: bool = False
+    is_correction: bool = False
 
     def within(self, prefix: str) -> "Item":
         """The item with ids that name their space."""
@@ -125,7 +128,8 @@ class Decision:
 
     Attributes:
         action: "select" for Stage I, "start" for the first probe, "admit" or "refuse" for a step,
-            "skip" for one that was left out with no probe, and "stop".
+            "skip" for one that was left out with no probe, "stop", and "check" for the probe of
+            whether the context answers the question.
         reason: Why, in words.
         level: The level of the items in question.
         ids: Their ids.
@@ -137,7 +141,7 @@ class Decision:
         cut: Whether the length limit ended the probe's answer.
     """
 
-    action: Literal["select", "start", "admit", "refuse", "skip", "stop"]
+    action: Literal["select", "start", "admit", "refuse", "skip", "stop", "check"]
     reason: str
     level: Level | None = None
     ids: tuple[str, ...] = ()
@@ -202,16 +206,18 @@ class Answer:
     """What `ask` returns.
 
     Attributes:
-        text: The answer. If the context is empty, it starts with "No information available".
+        text: The answer. If the context has none, it starts with "No information available".
         recall: The context that it came from.
         cut: Whether the length limit ended the answer.
         confidence: exp(-mean token entropy), from 0 to 1, if the reader or prober gave entropies.
+        guess: The reader's best answer, also when `text` declines. An empty context gives none.
     """
 
     text: str
     recall: Recall
     cut: bool = False
     confidence: float | None = None
+    guess: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

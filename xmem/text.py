@@ -61,6 +61,17 @@ def sentences(text: str) -> list[Range]:
     ]
 
 
+def is_question(sentence: str) -> bool:
+    return bool(re.search(r"[?？؟][\W_]*$", sentence[-12:]))
+
+
+def last_question(text: str) -> Range | None:
+    """The last of the final three sentences that is a question."""
+    skipped = max(len(text) - 3 * PASSAGE_CHARS, 0)
+    ending = [(skipped + a, skipped + b) for a, b in sentences(text[skipped:])[-3:]]
+    return next((each for each in reversed(ending) if is_question(text[slice(*each)])), None)
+
+
 def clauses(text: str) -> list[Range]:
     """The runs of words between marks, quotes, brackets and "and" or "but"."""
     return [match.span() for match in _CLAUSE.finditer(text)]

@@ -13,13 +13,14 @@ from xmem.admin import repair
 from xmem.admin.check import of_file, of_spaces
 from xmem.curation.relations import relate
 from xmem.errors import DamageError, InputError, explain
-from xmem.hierarchy.builder import Builder, RuleBuilder
+from xmem.hierarchy.builder import Builder, ClauseBuilder
 from xmem.hierarchy.linking import Judge
 from xmem.hierarchy.llm.builder import LLMBuilder
 from xmem.hierarchy.objective import OBJECTIVES, Objective
 from xmem.hierarchy.parts import WriteParts
 from xmem.inputs import check_choice, parse_name, parse_path
 from xmem.memory import Memory
+from xmem.models.classifier import Classifier, built_in_classifier
 from xmem.models.embedder import DEFAULT_EMBEDDER, Embedder, SizedEmbedder
 from xmem.models.entailment import DEFAULT_ENTAILMENT, CrossEncoderEntailment, Entailment
 from xmem.models.named import as_embedder, as_reader
@@ -59,7 +60,8 @@ class Vault:
         entailment: Helps the built-in judge, whose weights were fitted to the default.
         settings: A `Settings`, or a dict of the same shape. The vault records those for writing
             with its next write, and they then hold until it is given others.
-        builder: Writes facts, episode summaries and theme labels. By default, rules do.
+        builder: Writes facts, episode summaries and theme labels. By default no LLM does.
+        classifier: Cuts a message into clauses, and tells whose words each is and of what kind.
         judge: Tells whether a statement updates, repeats or narrows an earlier one.
         objective: Chooses among splits and merges. It overrides the setting `themes.moves`.
         ranker: Scores the candidates. It overrides `ranking.weights`.
@@ -89,6 +91,7 @@ class Vault:
         entailment: str | Entailment = DEFAULT_ENTAILMENT,
         settings: Settings | Mapping[str, Any] | None = None,
         builder: Builder | None = None,
+        classifier: Classifier | None = None,
         judge: Judge | None = None,
         objective: Objective | None = None,
         ranker: Ranker | None = None,
@@ -102,7 +105,8 @@ class Vault:
         chosen = _settings(settings, {})
         _check_callable(judge=judge, objective=objective, ranker=ranker, selector=selector)
         _check_callable(gate=gate, uncertainty=uncertainty, answer_prompt=answer_prompt)
-        embedder = as_embedder(embedder)
+        _check_callable(classifier=classifier)
+        embedder, classifier = as_embedder(embedder), classifier or built_in_classifier()
         # The reader as its own prober would be loaded twice, and asked again for its answer.
         prober = None if prober is None or prober == reader else as_reader(prober)
         reader = as_reader(reader, probes=prober is None)
@@ -120,10 +124,11 @@ class Vault:
                 self._store.write_with(self.settings.for_writing())
             embedder = SizedEmbedder(embedder, self._store.check_size)
             if isinstance(builder, LLMBuilder):
-                builder = builder.under(settings.semantics)
+                builder = builder.under(settings.semantics, classifier)
             self._parts = WriteParts(
                 embedder=embedder,
-                builder=builder or RuleBuilder(settings.semantics),
+                builder=builder or ClauseBuilder(settings.semantics, classifier),
+                classifier=classifier,
                 judge=judge or partial(relate, model=entailment),
                 objective=objective or OBJECTIVES[settings.themes.moves],
                 settings=settings,
@@ -131,6 +136,7 @@ class Vault:
             selection = settings.selection
             read_parts = ReadParts(
                 embedder=embedder,
+                classifier=classifier,
                 ranker=ranker or built_in_ranker(settings.ranking.weights),
                 selector=selector or GreedyCoverage(selection.alpha, selection.coverage),
                 gate=gate or UncertaintyGate(settings.gate),

@@ -2,10 +2,20 @@
 
 import re
 import sys
+import zlib
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
+FOLDER = Path(__file__).parent
+Group = tuple[str, list[tuple[str, str]]]
+
+_PRONOUN = re.compile(
+    r"(?:\w+,? )?(?:s?hes?|its?|they|theyre|his|her|their|thats|which)\b|that['’]s"
+    r"|(?:\w+ ){1,3}(?:him|them)\b",
+    re.IGNORECASE,
+)
+_NO_SUBJECT = re.compile(r"(?:and|but) (?:is|was|has|wants|needs|lives|works|does|on|in|at)\b")
 _TAG = re.compile(r"\{([flrscmtxkj])(\^?)((?:[>=][^{}>=]+)*)\}")
 
 
@@ -25,6 +35,25 @@ class Turn:
     clauses: list[Clause]
 
 
+def all_chats(unseen: bool) -> list[list[Turn]]:
+    """One chat in ten, by a checksum of its text, is left unseen in training."""
+    return [
+        chat
+        for path in sorted(FOLDER.glob("chats/*.txt"))
+        for chat in chats(path)
+        if chat and is_unseen(chat[0].text) == unseen
+    ]
+
+
+def all_groups(folder: str, unseen: bool = False) -> list[Group]:
+    found = (group for path in sorted(FOLDER.glob(f"{folder}/*.txt")) for group in groups(path))
+    return [group for group in found if is_unseen(group[0]) == unseen]
+
+
+def is_unseen(text: str) -> bool:
+    return zlib.crc32(text.encode()) % 10 == 0
+
+
 def chats(path: Path) -> list[list[Turn]]:
     found: list[list[Turn]] = []
     for number, line in enumerate(path.read_text("utf-8").splitlines(), 1):
@@ -35,9 +64,9 @@ def chats(path: Path) -> list[list[Turn]]:
     return found
 
 
-def groups(path: Path) -> list[tuple[str, list[tuple[str, str]]]]:
+def groups(path: Path) -> list[Group]:
     """Each `#` line, with the letters and the lines under it."""
-    found: list[tuple[str, list[tuple[str, str]]]] = []
+    found: list[Group] = []
     for number, line in enumerate(path.read_text("utf-8").splitlines(), 1):
         letter, _, text = line.partition(" ")
         if letter == "#":
@@ -64,9 +93,18 @@ def _turn(line: str, before: list[Turn], where: str) -> Turn:
             if not holders:
                 raise ValueError(f"{where}: no earlier statement holds {words!r}")
             links.append((sign, holders[-1]))
-        turn.clauses.append(Clause(text.rstrip(), len(turn.text), tag, bool(leans), links))
+        is_leaning = bool(leans) or (tag in "fls" and _needs_last(text, turn.clauses))
+        turn.clauses.append(Clause(text.rstrip(), len(turn.text), tag, is_leaning, links))
         turn.text += text
     return turn
+
+
+def _needs_last(text: str, before: list[Clause]) -> bool:
+    """The files leave most pronouns and dropped subjects unmarked, so grammar adds them."""
+    if not before or before[-1].tag in "xt":
+        return False
+    is_of_self = re.search(r"\b(?:i|im)\b", before[-1].text, re.IGNORECASE)
+    return bool(_PRONOUN.match(text) or (_NO_SUBJECT.match(text) and not is_of_self))
 
 
 if __name__ == "__main__":

@@ -37,8 +37,13 @@ def remember(
     category: str | None,
     weight: float | None,
     pinned: bool,
+    replaces: str | None = None,
 ) -> str:
+    replaced = () if replaces is None else tuple(one(tree, replaces))
+    if replaced and message.time < tree.semantics.last_wording(replaced[0]).valid_from:
+        raise InputError(f"{replaces} was said after {message.time}. Give a later time.")
     marks = Marks(
+        replaces=replaced,
         weight=None if weight is None else checked_weight(weight),
         pinned=bool(pinned),
         category=None if category is None else categories.named(tree, category).key,
@@ -59,7 +64,7 @@ def correct(tree: Tree, parts: WriteParts, item_id: str, text: str) -> str:
     said = tree.log.messages[last.span.message]
     sources = [tree.log.messages[row.span.message] for row in tree.semantics.wordings(key)]
     corrects = tuple(sorted({k for each in sources for k in (each.key, *each.corrects)}))
-    message = stated(text, kind, said.session)
+    message = stated(text, kind, said.session, metadata=said.metadata)
     message = replace(message, time=said.time, name=said.name, role=said.role, corrects=corrects)
     forgetting.forget(tree, parts, [("semantic", key)], correction=text)
     return _done(tree, parts, "correct", state(tree, parts, message, key, last.marks))

@@ -8,12 +8,13 @@ import numpy as np
 
 from xmem.admin import invariants
 from xmem.admin.check import primary_damage
+from xmem.curation.clauses import STATEMENTS
 from xmem.hierarchy import episodes
 from xmem.hierarchy.builder import Fact
 from xmem.hierarchy.embedding import add_with_vectors, calibrate, embed
 from xmem.hierarchy.parts import WriteParts
 from xmem.hierarchy.pipeline import derive
-from xmem.hierarchy.semantics import as_semantic, facts_of, reextract
+from xmem.hierarchy.semantics import as_fact, as_semantic, exchange, extract, with_labels
 from xmem.models.embedder import Embedder
 from xmem.nodes import (
     NO_MARKS,
@@ -50,14 +51,15 @@ def rebuild(tree: Tree, parts: WriteParts, former: Iterable[Theme] = ()) -> None
 
     unread = [episode for episode in tree.log.episodes.values() if episode.reading is None]
     plain = [tree.log.messages[key] for key in sorted(k for each in unread for k in each.messages)]
-    rows = []
-    for message in plain:
-        old = list(tree.semantics.by_message[message.key])
-        rows += reextract(tree, old, facts_of(tree, parts, message))
-    for row in list(tree.semantics.values()):
+    # What is remembered is worded again too. An LLM's facts stay, if they are the speaker's own.
+    again = {message.key for message in plain}
+    again.update(key for key, message in tree.log.messages.items() if message.kind)
+    rows = extract(tree, parts, [tree.log.messages[key] for key in sorted(again)])
+    kept = list(tree.semantics.values())
+    for row, fact in zip(kept, _labelled(tree, parts, kept), strict=True):
         tree.remove_semantic(row.key)
-        fact = Fact(row.text, row.span, row.question, row.also)
-        rows.append(as_semantic(tree, fact, row.key, row.marks))
+        if fact.label == row.label or fact.label in STATEMENTS or row.marks.are_deliberate:
+            rows.append(as_semantic(tree, fact, row.key, row.marks))
     for key in tree.log.messages:
         tree.log.remove_passages(key)
     embed(
@@ -78,6 +80,17 @@ def rebuild(tree: Tree, parts: WriteParts, former: Iterable[Theme] = ()) -> None
             tree.themes.put(replace(theme, semantics=()))
             tree.themes.put(replace(theme, key=same))
     tree.changes.note("rebuild", len(tree.log.messages))
+
+
+def _labelled(tree: Tree, parts: WriteParts, rows: list[Semantic]) -> list[Fact]:
+    """Facts of format 1 have no label yet."""
+    said = [row for row in rows if not tree.log.messages[row.span.message].kind]
+    exchanges = [
+        exchange(tree, tree.log.messages[row.span.message], parts.settings.episodes) for row in said
+    ]
+    found = with_labels(parts, exchanges, [[as_fact(row)] for row in said])
+    facts = {row.key: fact for row, (fact,) in zip(said, found, strict=True)}
+    return [facts.get(row.key, as_fact(row)) for row in rows]
 
 
 def reembedded(tree: Tree, embedder: Embedder) -> Contents:
@@ -149,7 +162,11 @@ def _semantics(tree: Tree, remains: Remains) -> Iterator[Semantic]:
         bare = Semantic(key, "", span, None, tree.log.messages[span.message].time, marks=marks)
         if {"text", "question", "also"} <= cells.keys():
             whole = replace(
-                bare, text=cells["text"], question=cells["question"], also=cells["also"]
+                bare,
+                text=cells["text"],
+                question=cells["question"],
+                also=cells["also"],
+                label=cells.get("label"),
             )
             yield whole if invariants.are_words(whole.spans, tree.log.messages) else bare
         else:

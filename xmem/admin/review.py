@@ -15,7 +15,7 @@ from xmem.nodes import Policy
 from xmem.results import Finding
 from xmem.tree.categories import category_of
 from xmem.tree.items import semantic_ids
-from xmem.tree.small_talk import is_pleasantry, is_small_talk
+from xmem.tree.small_talk import pleasantries
 from xmem.tree.tree import Tree
 
 _WORTH_A_SUMMARY = 4
@@ -86,17 +86,14 @@ def _close(tree: Tree, parts: WriteParts, policy: Policy, now: datetime) -> Iter
 
 def _delete(tree: Tree, parts: WriteParts, policy: Policy, now: datetime) -> Iterator[Finding]:
     limit = now.timestamp() - policy.days * 86400
-    due = [
-        message
+    old = [
+        message.key
         for message in tree.log.messages.values()
-        if policy.session in (None, message.session)
-        and message.time.timestamp() <= limit
-        and is_small_talk(tree, message.key)
-        and is_pleasantry(tree, message.key)
+        if policy.session in (None, message.session) and message.time.timestamp() <= limit
     ]
-    if due:
-        forgetting.erase(tree, parts, {message.key for message in due})
-        ids = tuple(message.id for message in due)
+    if due := pleasantries(tree, old, parts.classifier):
+        ids = tuple(tree.log.messages[key].id for key in due)
+        forgetting.erase(tree, parts, set(due))
         yield Finding("delete", f"small talk older than {policy.days:g} days", ids)
 
 

@@ -173,7 +173,7 @@ def _take(export: Export, given: Any, number: int) -> None:
         raise ValueError(f"{min(unknown)}: no such key")
     record = _adapter(name).validate_python(given)
     if kind is Message:  # it must be one that `add` would take
-        ours = ("key", "erased", "kind", "corrects")
+        ours = ("key", "erased", "kind", "corrects", "extract")
         parse_messages({k: v for k, v in given.items() if k not in ours}, None)
     else:
         measured(given, name, _BITS)

@@ -14,8 +14,9 @@ from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import cache
+from itertools import chain
 
 from xmem.agent import directives
 from xmem.agent.chat import CUT, Chat, Turn, as_turns, clipped
@@ -25,9 +26,11 @@ from xmem.retrieval import pipeline
 from xmem.retrieval.filters import InPrompt
 from xmem.retrieval.parts import ReadParts
 from xmem.retrieval.pipeline import Limits
-from xmem.retrieval.query import Trees, latest
+from xmem.retrieval.query import Trees, who_asks
 from xmem.retrieval.request import ReadRequest
+from xmem.retrieval.speakers import speakers_of
 from xmem.tree import items
+from xmem.tree.message_log import folded
 
 _QUERY_CHARS = 2000
 _LEAST_CHARS = 20
@@ -43,6 +46,7 @@ class PromptRequest:
     count_tokens: Callable[[str], int] | None
     now: datetime | None
     speaker: str | None
+    actor: str
 
 
 def compose(
@@ -55,9 +59,11 @@ def compose(
     budget = settings.prompt.budget if request.budget is None else request.budget
     count_tokens = cache(request.count_tokens or parts.reader.count_tokens)
     with reading() as trees:
-        now = request.now or latest(trees)
+        now, speaker = request.now or datetime.now(UTC), _user(trees, working, request)
         chat = Chat(count_tokens, directives.procedures(trees, now))
-        groups = directives.preferences(trees, now, settings.prompt.preferences)
+        groups = directives.preferences(
+            trees, now, settings.prompt.preferences, speaker, parts.classifier
+        )
         if chat.tokens > budget:
             raise InputError(
                 f"The procedures take {chat.tokens} tokens, and the budget is {budget}. "
@@ -70,7 +76,8 @@ def compose(
         chat, left = _with_earlier(
             chat, earlier if len(chat.turns) == len(current) else [], budget - reserved
         )
-        read = ReadRequest(query[:_QUERY_CHARS], request.now, request.speaker)
+        recent = tuple(each.text for turn in earlier for each in turn if each.role != "tool")
+        read = ReadRequest(query[:_QUERY_CHARS], now, speaker, recent=recent)
         plan = (
             pipeline.stage_one(trees, read, parts, _given(trees, chat)) if query.strip() else None
         )
@@ -93,6 +100,14 @@ def compose(
     stored = [each for each in chat.working if each.id]
     procedures = list(chat.procedures)
     return AgentPrompt(chat.messages, chat.tokens, procedures, chat.listed, recall, stored, trimmed)
+
+
+def _user(trees: Trees, working: Sequence[Item], request: PromptRequest) -> str | None:
+    """Among several, it is the one with the actor's name, or else the last to speak."""
+    spellings = (speakers_of(tree).spellings.get(folded(request.actor)) for tree in trees.values())
+    named = (min(each) for each in spellings if each)
+    last = (each.speaker for each in reversed(working) if each.role == "user")
+    return who_asks(trees, request.speaker) or next(chain(named, last), None)
 
 
 def _exchange(

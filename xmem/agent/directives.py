@@ -2,11 +2,13 @@
 
 from datetime import datetime
 
-from xmem.english.instructions import is_instruction
+from xmem.curation.clauses import Exchange, label_at, labelled
+from xmem.models.classifier import Classifier
+from xmem.nodes import Label, Semantic
 from xmem.results import Item
 from xmem.retrieval.query import Trees, is_pool
 from xmem.tree import items
-from xmem.tree.memo import until_removal
+from xmem.tree.message_log import folded
 from xmem.tree.tree import Tree
 
 
@@ -19,14 +21,17 @@ def procedures(trees: Trees, now: datetime) -> list[Item]:
     ]
 
 
-def preferences(trees: Trees, now: datetime, most: int) -> list[list[Item]]:
-    """Each with its exceptions. The pinned come first, then by weight, instructions before tastes,
-    and the latest said or used. What others merely said in a pool instructs nobody."""
+def preferences(
+    trees: Trees, now: datetime, most: int, speaker: str | None, classifier: Classifier
+) -> list[list[Item]]:
+    """The `speaker`'s own, each with its exceptions. The pinned come first, then by weight, rules
+    before tastes, and the latest said or used."""
     found = [
-        (_urgency(tree, key, now), prefix, key)
+        (_urgency(tree, key, now, labels == {"taste"}), prefix, key)
         for prefix, tree in trees.items()
         for key in _current(tree, "preference", now)
-        if _may_instruct(tree, key, prefix)
+        if _may_instruct(tree, key, prefix, speaker)
+        if (labels := _labels(tree, key, classifier) & {"rule", "taste"})
     ]
     groups: list[list[Item]] = []
     seen: set[tuple[str, int]] = set()
@@ -39,7 +44,8 @@ def preferences(trees: Trees, now: datetime, most: int) -> list[list[Item]]:
             for each in _with_exceptions(tree, key)
             if (prefix, each) not in seen
             and tree.semantics.is_listed(each, now)
-            and _may_instruct(tree, each, prefix)
+            and _may_instruct(tree, each, prefix, speaker)
+            and _labels(tree, each, classifier) & {"rule", "taste", "fact", "change"}
         ]
         seen.update((prefix, each) for each in group)
         if group:
@@ -62,20 +68,36 @@ def _with_exceptions(tree: Tree, key: int) -> list[int]:
     return list(dict.fromkeys([*general, *exceptions, key]))
 
 
-def _may_instruct(tree: Tree, key: int, prefix: str) -> bool:
+def _may_instruct(tree: Tree, key: int, prefix: str, speaker: str | None) -> bool:
+    """What others said, here or in a pool, instructs nobody. A turn with no name is the user's."""
     said = tree.log.messages[tree.semantics[key].span.message]
-    return bool(said.kind) or (said.role == "user" and not is_pool(prefix))
+    is_own = not said.name or folded(said.name) == folded(speaker or "")
+    if said.kind:
+        return is_own or not speaker or is_pool(prefix)
+    return is_own and said.role == "user" and not is_pool(prefix)
 
 
-def _urgency(tree: Tree, key: int, now: datetime) -> tuple[bool, float, bool, float]:
-    row = tree.semantics[key]
-    weight = 1.0 if row.marks.weight is None else row.marks.weight
-    return not row.marks.pinned, -weight, _is_taste(tree, key), tree.semantics.idle_days(key, now)
+def _labels(tree: Tree, key: int, classifier: Classifier) -> set[Label]:
+    """Those of a semantic's wordings. What was remembered or corrected is the user's own rule."""
+    return {
+        "rule"
+        if tree.log.messages[row.span.message].kind
+        else row.label or _label_of_old(tree, row, classifier)
+        for row in tree.semantics.wordings(key)
+    }
 
 
-@until_removal
-def _is_taste(tree: Tree, key: int) -> bool:
-    row = tree.semantics[key]
-    return not (
-        tree.log.messages[row.span.message].kind or is_instruction(tree.log.quote(row.span))
-    )
+def _label_of_old(tree: Tree, row: Semantic, classifier: Classifier) -> Label:
+    """Format 1 took pasted and passing commands for rules, and keeps them until it is rebuilt."""
+    known, key = tree.memo.until_removal[_label_of_old], row.span.message
+    if key not in known:
+        (known[key],) = labelled([Exchange(tree.log.messages[key])], classifier)
+    return label_at(row.span, known[key])
+
+
+def _urgency(
+    tree: Tree, key: int, now: datetime, is_taste: bool
+) -> tuple[bool, float, bool, float]:
+    marks = tree.semantics[key].marks
+    weight = 1.0 if marks.weight is None else marks.weight
+    return not marks.pinned, -weight, is_taste, tree.semantics.idle_days(key, now)

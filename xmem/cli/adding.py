@@ -17,7 +17,7 @@ _LABEL = "a label, which stays; --scratch is for what goes with its session"
 
 def register(commands: Commands) -> None:
     text = "Store chats: exports, JSON, JSON Lines, CSV, TSV, transcripts or captions."
-    add = commands.add("add", _add, text, options.scope).add_argument
+    add = commands.add("add", _add, text, options.scope, options.builder).add_argument
     add("files", nargs="+", metavar="PATH", help="a file, a folder or a ZIP; - is standard input")
     add("--session", help=f"of messages that name none: {_LABEL}")
     add("--branch", help="of messages that name none")
@@ -32,6 +32,8 @@ def register(commands: Commands) -> None:
     )
     text = "for a message that may be a stored or forgotten one, changed since (%(default)s)"
     add("--unsure", choices=get_args(Unsure), default="refuse", help=text)
+    text = "store documents and logs to be searched, with no facts"
+    add("--no-extract", dest="extract", action="store_false", help=text)
 
     text = "Store one fact, preference, state or procedure as it is."
     add = commands.add("remember", _remember, text, options.scope).add_argument
@@ -43,6 +45,7 @@ def register(commands: Commands) -> None:
     add("--category", help="one that is defined")
     add("--weight", type=float, help="scales its importance (1)")
     add("--pin", dest="pinned", action="store_true", help="never let it fade")
+    add("--replaces", metavar="ID", help="a semantic that it retires")
 
     text = "Start a branch that shares what a session holds now."
     add = commands.add("fork", _fork, text, options.scope).add_argument
@@ -56,7 +59,7 @@ def _add(arguments: Namespace) -> str:
     sources = [sys.stdin.buffer if file == "-" else file for file in arguments.files]
     chat = read_chat(*sources, **picked(arguments, *reading))
     with open_memory(arguments, "nothing") as memory:
-        adding = picked(arguments, "session", "branch", "unsure")
+        adding = picked(arguments, "session", "branch", "unsure", "extract")
         added = memory.add_conversations(chat.conversations, **adding)
         lines = [chat.describe()]
         if added.forgotten:
@@ -70,7 +73,9 @@ def _add(arguments: Namespace) -> str:
 def _remember(arguments: Namespace) -> str:
     fields = picked(arguments, "kind", "speaker", "time", "session", "category", "weight", "pinned")
     with open_memory(arguments, "nothing") as memory:
-        return row(memory.get(memory.remember(arguments.text, **fields)))
+        return row(
+            memory.get(memory.remember(arguments.text, replaces=arguments.replaces, **fields))
+        )
 
 
 def _fork(arguments: Namespace) -> str:

@@ -12,7 +12,7 @@ from xmem.models.reader import DEFAULT_READER
 
 def register(commands: Commands) -> None:
     text = "Serve one memory to an MCP client, over standard input and output."
-    parser = commands.add("mcp", _mcp, text, options.wide_scope)
+    parser = commands.add("mcp", _mcp, text, options.wide_scope, options.builder)
     parser.set_defaults(shows_progress=False)  # standard error may be the client's terminal
     add = parser.add_argument
     add("--gate", action="store_true", help="let recall probe the reader, for a smaller context")

@@ -8,10 +8,11 @@ from typing import Any, Literal
 
 from xmem.cli.output import note, scope_name
 from xmem.errors import InputError, NotFoundError, VaultError
+from xmem.hierarchy.llm.builder import LLMBuilder
 from xmem.inputs import parse_name
 from xmem.memory import Memory
 from xmem.models.embedder import DEFAULT_EMBEDDER
-from xmem.models.named import as_stored
+from xmem.models.named import as_llm, as_stored
 from xmem.nodes import Address
 from xmem.storage.database import AbsentError, shown
 from xmem.vault import Vault, embedder_of
@@ -30,6 +31,8 @@ def open_vault(arguments: Namespace, may_be_new: bool = False, **models: Any) ->
     embedder = arguments.embedder or (DEFAULT_EMBEDDER if stored is None else as_stored(stored))
     index = arguments.index or os.environ.get("XMEM_INDEX") or None
     cache = arguments.cache or os.environ.get("XMEM_CACHE_URL") or None
+    if llm := getattr(arguments, "llm", None):
+        models["builder"] = LLMBuilder(as_llm(llm))
     vault = Vault(arguments.vault, embedder=embedder, index=index, cache=cache, **models)
     if stored is None:
         note(f"made the vault {shown(arguments.vault)}.")

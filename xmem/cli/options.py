@@ -55,6 +55,10 @@ def wide_scope(parser: ArgumentParser) -> None:
     )
 
 
+def builder(parser: ArgumentParser) -> None:
+    parser.add_argument("--llm", help=f"writes facts, summaries and labels: {MODEL} (none)")
+
+
 def json(parser: ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print the whole result as JSON")
 

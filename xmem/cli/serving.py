@@ -18,7 +18,8 @@ from xmem.storage.tokens import FIRST, Access, Token
 
 
 def register(commands: Commands) -> None:
-    parser = commands.add("serve", _serve, "Serve the HTTP API and the inspector.", options.vault)
+    text = "Serve the HTTP API and the inspector."
+    parser = commands.add("serve", _serve, text, options.vault, options.builder)
     parser.set_defaults(shows_progress=False)
     add = parser.add_argument
     add("--host", default="127.0.0.1", help="the address to listen on (%(default)s)")

@@ -1,40 +1,35 @@
 """How a later statement bears on an earlier one.
 
 A pair passes three steps, each dearer than the last: the guards, a logistic screen on its words,
-and a logistic judge that also sees an entailment model's reading. experiments/relations.py fits
-both. The model reads in one direction only: a merge keeps the earlier words, so what matters is
-whether they hold all that the later ones say.
+and an entailment model with an adapter. experiments/training/judge.py fits the last two. The model
+reads in one direction only: a merge keeps the earlier words, so what matters is whether they hold
+all that the later ones say.
 """
 
 import json
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from importlib import resources
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from xmem.curation import features
-from xmem.curation.features import Features
-from xmem.curation.guards import Relation, Statement, evident, is_private, possible
-from xmem.curation.statements import read
+from xmem.curation.guards import Relation, Statement, Wording, possible
 from xmem.errors import ModelError
-from xmem.models.entailment import Entailment
+from xmem.models import int8
+from xmem.models.entailment import ADAPTER, DEFAULT_ENTAILMENT, Entailment
+from xmem.models.reader import log_softmax
 
-Weights = Mapping[str, Any]
-
-SCREEN = 0.1
-"""The least chance of a relation, by the words alone, at which the model is asked."""
-SCREEN_PARAPHRASE = 0.02
-"""Lower, as a paraphrase may share no word."""
-SURE: dict[Relation, float] = {"update": 0.65, "paraphrase": 0.75, "exception": 0.5}
-"""The least chance at which each relation is taken. A wrong link loses nothing."""
-MERGE_CLOSENESS = 0.9
-MERGE_CHOICES = 2
-"""A statement merges only with one of its few nearest, and only if that is close."""
-MOST_PER_STATEMENT = 3
-_MOST_CHARS = 400
+RELATIONS: tuple[Relation, ...] = ("update", "paraphrase", "exception", "unrelated")
+"""In the order of the adapter's head."""
+SCREEN = -3.0
+"""The least log-odds of a relation, by the words alone, at which the model is asked."""
+MOST_PER_STATEMENT = 4
+SURE: dict[Relation, float] = {"update": 0.8, "paraphrase": 0.75, "exception": 0.6}
+"""The least chance at which each relation is taken."""
+MAYBE = 0.25
+"""An update that is likelier than this, but not sure, retires nothing and is only linked."""
 
 
 class Pair(NamedTuple):
@@ -45,87 +40,104 @@ class Pair(NamedTuple):
 
 
 class Candidate(NamedTuple):
+    """A pair that the guards leave open: its `row`, and what the screen sees of it."""
+
+    row: int
     allowed: set[Relation]
-    words: Features
+    features: dict[str, float]
+    old: Wording
+    new: Wording
 
 
-def relate(
-    pairs: Sequence[Pair], model: Entailment, weights: Weights | None = None
-) -> list[Relation]:
+def relate(pairs: Sequence[Pair], model: Entailment) -> list[Relation]:
     """Each pair's relation. The model is called once, and only if a pair passes the screen."""
-    weights = weights or fitted()
     found, candidates = sift(pairs)
-    passed = screened(pairs, candidates, weights)
-    if not passed:
+    if not (passed := screened(candidates, _screen())):
         return found
-    if model.name != weights["model"]:
+    if model.name != DEFAULT_ENTAILMENT:
         raise ModelError(
-            f"The weights that judge statements were fitted to {weights['model']}, not to "
-            f"{model.name}. Fit others with experiments/relations.py."
+            f"The weights that judge statements were fitted to {DEFAULT_ENTAILMENT}, not to "
+            f"{model.name}. To use another model, give a judge of your own."
         )
-    readings = model.read([(pairs[row].earlier.said, pairs[row].later.said) for row in passed])
-    for row, reading in zip(passed, readings, strict=True):
-        allowed, words = candidates[row]
-        seen = features.of_both(words, weights["names"], reading)
-        chance = chances(weights["judge"], seen)
-        found[row] = next(
-            (name for name in SURE if name in allowed and chance[name] > SURE[name]), "unrelated"
-        )
+    readings = model.read([(each.old.text, each.new.text) for each in passed])
+    weight, bias = _head()
+    chances = np.exp(log_softmax(np.stack([each.state for each in readings]) @ weight.T + bias))
+    for candidate, row in zip(passed, chances.tolist(), strict=True):
+        found[candidate.row] = _decided(dict(zip(RELATIONS, row, strict=True)), candidate.allowed)
     return found
 
 
-def sift(pairs: Sequence[Pair]) -> tuple[list[Relation], dict[int, Candidate]]:
-    """What the guards settle, and by row the pairs that they leave open."""
-    features_of, private = (
-        cache(read),
-        cache(is_private),
-    )  # for this call only, so no text outlives it
+def sift(pairs: Sequence[Pair]) -> tuple[list[Relation], list[list[Candidate]]]:
+    """What the words alone settle, and for each later statement the pairs that stay open."""
+    wording = cache(Wording)  # for this call only, so no text outlives it
     found: list[Relation] = ["unrelated"] * len(pairs)
-    candidates = {}
+    rivals: dict[Statement, list[Candidate]] = defaultdict(list)
     nearest: dict[Statement, list[float]] = defaultdict(list)
-    for pair in sorted(pairs, key=lambda pair: -pair.closeness):
-        nearest[pair.later].append(pair.closeness)
-    for row, (earlier, later, closeness) in enumerate(pairs):
-        if earlier.speaker != later.speaker and private(earlier.said):
-            continue
-        old, new = features_of(earlier.said), features_of(later.said)
-        if not (allowed := possible(earlier, later, old, new)):
-            continue
-        is_readable = (
-            "foreign" not in old.marks | new.marks
-            and max(len(old.said), len(new.said)) <= _MOST_CHARS
-        )
-        if relation := evident(old, new):
-            found[row] = relation if relation in allowed else "unrelated"
-            continue
-        if closeness < max(MERGE_CLOSENESS, nearest[later][:MERGE_CHOICES][-1]):
-            allowed.discard("paraphrase")
-        if allowed and is_readable:
-            candidates[row] = Candidate(allowed, features.of_words(old, new, closeness))
-    return found, candidates
+    for row in sorted(range(len(pairs)), key=lambda row: -pairs[row].closeness):
+        earlier, later, closeness = pairs[row]
+        old, new = wording(earlier), wording(later)
+        nearest[later].append(closeness)
+        allowed = possible(old, new)
+        if old.words == new.words:
+            found[row] = "paraphrase" if "paraphrase" in allowed else "unrelated"
+        elif allowed and old.is_readable and new.is_readable:
+            features = dict(_features(old, new, nearest[later]))
+            rivals[later].append(Candidate(row, allowed, features, old, new))
+    return found, list(rivals.values())
 
 
 def screened(
-    pairs: Sequence[Pair], candidates: Mapping[int, Candidate], weights: Weights
-) -> list[int]:
-    """The rows that are worth the model's time: the likeliest few of each later statement."""
-    rivals: dict[Statement, list[tuple[float, int]]] = defaultdict(list)
-    screen = {name: np.asarray(row) for name, row in weights["screen"].items()}
-    for row, (allowed, words) in candidates.items():
-        seen = np.array([words.get(name, 0) for name in weights["names"]])
-        chance = chances({name: screen[name] for name in (*sorted(allowed), "unrelated")}, seen)
-        if 1 - chance["unrelated"] >= SCREEN or chance.get("paraphrase", 0) >= SCREEN_PARAPHRASE:
-            rivals[pairs[row].later].append((chance["unrelated"], row))
-    return [row for scored in rivals.values() for _, row in sorted(scored)[:MOST_PER_STATEMENT]]
+    candidates: Sequence[Sequence[Candidate]], weights: Mapping[str, float]
+) -> list[Candidate]:
+    """Those that are worth the model's time: the likeliest few of each later statement."""
+
+    @cache
+    def of_words(side: str, wording: Wording) -> float:
+        return sum(weights.get(name, 0) for name in word_features(side, wording))
+
+    def odds(each: Candidate) -> float:
+        own = sum(weights.get(name, 0) * value for name, value in each.features.items())
+        return own + of_words("old", each.old) + of_words("new", each.new)
+
+    passed = []
+    for rivals in candidates:
+        scored = sorted(((odds(each), each) for each in rivals), key=lambda pair: -pair[0])
+        passed += [each for score, each in scored[:MOST_PER_STATEMENT] if score > SCREEN]
+    return passed
 
 
-def chances(model: Mapping[str, Any], seen: np.ndarray) -> dict[str, float]:
-    """The softmax of one weighted sum per relation. Each has a bias, then a slope per feature."""
-    scores = np.array([row[0] + seen @ row[1:] for row in model.values()])
-    odds = np.exp(scores - scores.max())
-    return dict(zip(model, odds / odds.sum(), strict=True))
+def word_features(side: str, wording: Wording) -> list[str]:
+    return [f"{side}:{word}" for word in sorted(set(wording.words))]
+
+
+def _features(old: Wording, new: Wording, nearest: list[float]) -> Iterator[tuple[str, float]]:
+    """`nearest` is the closeness of each of the later statement's pairs, up to this one."""
+    shared, closeness, rank = old.terms & new.terms, nearest[-1], min(len(nearest), 5)
+    labels = old.statement.label or "fact", new.statement.label or "change"
+    yield "bias", 1
+    yield f"labels {labels[0]} {labels[1]}", 1
+    yield f"rank {rank} {labels[1]}", 1
+    yield f"shared {min(len(shared), 3)}", 1
+    yield "closeness", 4 * (closeness - 1)
+    yield "gap", 4 * (nearest[0] - closeness)
+    yield "kept", 3 * len(shared) / max(len(old.terms), 1)
+    yield "known", 3 * len(shared) / max(len(new.terms), 1)
+    yield "other numbers", bool(old.numbers and new.numbers - old.numbers)
+    yield "shared name", bool(shared & (old.names | new.names))
+
+
+def _decided(chances: Mapping[Relation, float], allowed: set[Relation]) -> Relation:
+    sure = (name for name in SURE if name in allowed and chances[name] > SURE[name])
+    is_maybe = "maybe_update" in allowed and chances["update"] > MAYBE
+    return next(sure, "maybe_update" if is_maybe else "unrelated")
 
 
 @cache
-def fitted() -> Weights:
+def _screen() -> dict[str, float]:
     return json.loads(resources.files(__package__).joinpath("weights.json").read_text("utf-8"))
+
+
+@cache
+def _head() -> tuple[np.ndarray, np.ndarray]:
+    adapter = int8.read_adapter(ADAPTER)
+    return adapter["relations.weight"], adapter["relations.bias"]

@@ -1,21 +1,25 @@
-"""Comparing what an LLM wrote with what was said, word by word and in English."""
+"""Comparing what two texts claim, such as an LLM's fact and its message, word by word."""
 
 import re
 from collections.abc import Collection, Sequence
 from datetime import date
 
 from xmem.english import dates
-from xmem.text import STOP_WORDS, stem, terms, word_set, words
+from xmem.english.wording import UNITS
+from xmem.text import STOP_WORDS, Range, stem, terms, word_set, words
 
-_UNITS = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen
-    fifteen sixteen seventeen eighteen nineteen""".split()
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety".split()
-_VALUES = {word: value for value, word in enumerate(_UNITS)} | {
+_VALUES = {word: value for value, word in enumerate(UNITS)} | {
     word: 10 * tens for tens, word in enumerate(_TENS, 2)
 }
 _NUMBER = re.compile(
-    rf"\d+(?:,\d\d\d)*(?:\.\d+)?|\b(?:(?P<tens>{'|'.join(_TENS)})[- ](?={'|'.join(_UNITS[1:10])}))?"
+    rf"\d+(?:,\d\d\d)*(?:\.\d+)?|\b(?:(?P<tens>{'|'.join(_TENS)})[- ](?={'|'.join(UNITS[1:10])}))?"
     rf"(?P<word>{'|'.join(_VALUES)})\b"
+)
+_VALUE = re.compile(
+    rf"(?P<number>\d(?:[.,:]?\w)*|\b(?i:{'|'.join(list(_VALUES)[2:])})\b)"
+    rf"|\b(?P<weekday>(?i:{'|'.join(dates.WEEKDAYS)})s?)\b"
+    r"|(?<=[\w,] )(?P<name>[A-Z][a-z]+(?: [A-Z][a-z]+)*)"
 )
 REPORTING = word_set("said says told tells mentioned mentions stated states noted notes asked asks")
 # A third-person sentence needs these, and they claim nothing of their own.
@@ -46,6 +50,11 @@ def particulars(text: str) -> frozenset[str]:
     """The capitalised words, as terms, and the numbers."""
     names = (word for word in re.findall(r"[^\W\d_]+", text) if word[0].isupper())
     return frozenset(terms(" ".join(names))) | numbers(text)
+
+
+def values(text: str) -> list[tuple[str | None, Range]]:
+    """Where each number, weekday and name stands, and which of the three it is."""
+    return [(match.lastgroup, match.span()) for match in _VALUE.finditer(text)]
 
 
 def numbers(text: str) -> frozenset[str]:

@@ -8,15 +8,15 @@ import re
 from datetime import date, timedelta
 from typing import NamedTuple
 
+from xmem.english.wording import UNITS
+
 # Not from `calendar`, whose names follow the locale.
 MONTHS = (
     "January February March April May June July August September October November December"
 ).split()
-_WEEKDAYS = {
-    day[:3]: day for day in "monday tuesday wednesday thursday friday saturday sunday".split()
-}
-_NUMBERS = "one two three four five six seven eight nine ten eleven twelve".split()
-_COUNTS = {"a": 1, "an": 1} | {word: count for count, word in enumerate(_NUMBERS, 1)}
+WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()
+_WEEKDAYS = {day[:3]: day for day in WEEKDAYS}
+_COUNTS = {"a": 1, "an": 1} | {word: count for count, word in enumerate(UNITS[1:13], 1)}
 _MONTH = "|".join(MONTHS)
 
 _RELATIVE = re.compile(

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from xmem.english.write_gate import is_conclusion
+from xmem.english.wording import is_conclusion
 
 _READ_CHARS = 1000
 _ASKS_TIME = re.compile(r"^when\b|\bhow long\b|\b(?:what|which) (?:date|day|month|year)\b", re.I)
@@ -69,13 +69,13 @@ class Asks:
     decision: bool
 
 
-def asks(question: str, in_third_person: str) -> Asks:
+def asks(question: str) -> Asks:
     is_list = bool(_ASKS_LIST.match(question.strip()))
     return Asks(
-        time=bool(_ASKS_TIME.search(in_third_person)),
-        name=bool(_ASKS_NAME.match(in_third_person)),
+        time=bool(_ASKS_TIME.search(question)),
+        name=bool(_ASKS_NAME.match(question)),
         list=is_list,
-        count=bool(_ASKS_COUNT.search(in_third_person)),
+        count=bool(_ASKS_COUNT.search(question)),
         reply=bool(_ASKS_REPLY.search(question)),
         former=bool(_ASKS_FORMER.search(question[:_READ_CHARS])),
         ever=is_list and bool(_ASKS_EVER.match(question.strip())),

@@ -3,33 +3,19 @@
 import re
 import textwrap
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Protocol
 
+from xmem.curation.clauses import STATEMENTS, Exchange, Labelled, labelled
 from xmem.english import dates
-from xmem.english.voice import third_person
-from xmem.english.write_gate import (
-    before_asking,
-    is_question,
-    is_statement,
-    is_unstated,
-    is_yes_or_no,
-    speaks_of_self,
-    substance,
-    without_address,
-    without_opening,
-)
-from xmem.nodes import Message, Span
+from xmem.english.wording import substance
+from xmem.models.classifier import Classifier
+from xmem.nodes import Label, Message, Span
 from xmem.settings import SemanticSettings
-from xmem.text import STOP_WORDS, Range, one_line, sentences, terms
+from xmem.text import STOP_WORDS, one_line, terms
 
-# A sentence that opens so leans on the one before it.
-_LEANING = re.compile(
-    r"[(\[]|(?:it|that|this|they|these|those|he|she|his|her|their|and|but|so|because|plus|except)\b",
-    re.IGNORECASE,
-)
 _KEY_WORD = re.compile(r"[^\W\d_]{3,30}")
-_FACT_CHARS = 280
+_LEAD_CHARS = 280
 _SUMMARY_CHARS = 300
 _MONTHS = frozenset(terms(" ".join(dates.MONTHS)))
 
@@ -40,14 +26,16 @@ class Fact(NamedTuple):
     Attributes:
         text: The statement, in words that stand alone.
         span: The characters of the message that it stands on. `forget` blanks them.
-        question: The characters of the question that it answers, if any.
+        question: The characters of the question that it answers, or of the words that it leans on.
         also: Further characters that it stands on.
+        label: What kind of clause it is. If none is given, the classifier tells.
     """
 
     text: str
     span: Span
     question: Span | None = None
     also: tuple[Span, ...] = ()
+    label: Label | None = None
 
 
 class Builder(Protocol):
@@ -63,30 +51,26 @@ class Builder(Protocol):
         """A few words that name a theme."""
 
 
-class RuleBuilder:
-    """The default builder. It needs no LLM, and keeps close to the words that were said."""
+class ClauseBuilder:
+    """The default builder. It needs no LLM: a fact is a clause as it was said."""
 
-    def __init__(self, settings: SemanticSettings) -> None:
-        self._settings = settings
+    def __init__(self, settings: SemanticSettings, classifier: Classifier) -> None:
+        self._settings, self._classifier = settings, classifier
 
     def facts(self, message: Message, previous: Message | None) -> list[Fact]:
+        return self.facts_of_each([Exchange(message, previous)])[0]
+
+    def facts_of_each(self, exchanges: Sequence[Exchange]) -> list[list[Fact]]:
+        """As `facts`, with the classifier called once. Retractions are among them."""
+        stating = [each for each in exchanges if self.may_state(each.message)]
+        found = zip(stating, labelled(stating, self._classifier), strict=True)
+        facts = {each.message.key: list(self._facts(each, clauses)) for each, clauses in found}
+        return [facts.get(each.message.key, []) for each in exchanges]
+
+    def may_state(self, message: Message) -> bool:
         is_brief = len(message.content) <= self._settings.assistant_chars
-        if not (message.role == "user" or (message.role == "assistant" and is_brief)):
-            return []
-        names = frozenset(terms(f"{message.name or ''} {previous.name or '' if previous else ''}"))
-        question = _open_question(previous, message, names) if previous else None
-        facts = []
-        for start, end, is_reply in _statements(message.content, names, question is not None):
-            said = self._dated(message.content[start:end], message)
-            said = without_address(said, previous.speaker) if previous else said
-            span = Span(message.key, start, end)
-            if previous and question and is_reply:
-                asked = self._dated(previous.content[question.start : question.end], previous)
-                text = f'{previous.speaker} asked, "{asked}" {attributed(said, message.speaker)}'
-                facts.append(Fact(text, span, question))
-            else:
-                facts.append(Fact(attributed(without_opening(said), message.speaker), span))
-        return facts
+        is_speech = message.role == "user" or (message.role == "assistant" and is_brief)
+        return is_speech and message.extract
 
     def summary(self, messages: Sequence[Message], facts: Sequence[str]) -> str:
         speakers = list(dict.fromkeys(message.speaker for message in messages))
@@ -97,52 +81,44 @@ class RuleBuilder:
         return whole if is_short else textwrap.shorten(whole, _SUMMARY_CHARS, placeholder=" …")
 
     def label(self, facts: Sequence[str], speakers: Sequence[str]) -> str:
-        return _key_words(facts, [*speakers, "said asked"]) or facts[0][:60]
+        return _key_words(facts, speakers) or facts[0][:60]
 
-    def _dated(self, text: str, message: Message) -> str:
-        text = one_line(text)
-        return dates.resolve(text, message.time.date()) if self._settings.resolve_dates else text
-
-
-def _open_question(previous: Message, message: Message, names: frozenset[str]) -> Span | None:
-    """The last question near the end of the other speaker's turn, unless it is a pleasantry."""
-    if previous.speaker == message.speaker or previous.role not in ("user", "assistant"):
-        return None
-    for start, end in reversed(sentences(previous.content)[-3:]):
-        asked = previous.content[start:end]
-        if is_question(asked) and substance(asked, names):
-            return Span(previous.key, start, end)
-    return None
-
-
-def _statements(text: str, names: frozenset[str], was_asked: bool) -> list[tuple[int, int, bool]]:
-    """The range of each statement, and whether it is the reply to the question before."""
-    found: list[tuple[int, int, bool]] = []
-    last: Range | None = None
-    for start, end in sentences(text):
-        end = start + len(before_asking(text[start:end]))
-        sentence = text[start:end]
-        follows = found and last and found[-1][1] == last[1] and end - found[-1][0] <= _FACT_CHARS
-        if follows and (_LEANING.match(sentence) or not substance(text[slice(*found[-1][:2])])):
-            if not is_unstated(sentence):
-                found[-1] = (found[-1][0], end, found[-1][2])
-        elif was_asked and not found and (is_yes_or_no(sentence) or substance(sentence, names)):
-            is_short = len(sentence.split()) <= 8
-            if not is_unstated(sentence) if is_short else is_statement(sentence, names):
-                found.append((start, end, True))
-        elif is_statement(sentence, names):
-            found.append((start, end, False))
-        last = start, end
-    return found
+    def _facts(self, exchange: Exchange, clauses: Sequence[Labelled]) -> Iterator[Fact]:
+        message, previous, settings = exchange.message, exchange.previous, self._settings
+        for at, (span, label, leans) in enumerate(clauses):
+            if label not in STATEMENTS and label != "retraction":
+                continue
+            leans = leans and label not in ("correction", "retraction")
+            lead = _lead(clauses, at) if leans else None
+            start = (lead or span).start
+            text = attributed(message, message.content[start : span.end], settings)
+            is_reply = leans and all(each.label == "small_talk" for each in clauses[:at])
+            if is_reply and previous and (question := exchange.question):
+                asked = attributed(previous, previous.content[slice(*question[1:])], settings)
+                said = attributed(message, message.content[: span.end], settings)
+                text, lead = f"{asked} {said}", question
+                span = span._replace(start=clauses[0].span.start)
+            yield Fact(text, span, lead, label=label)
 
 
-def attributed(said: str, speaker: str) -> str:
-    rewritten = third_person(said, speaker) if speaks_of_self(said) else ""
-    if speaker in rewritten and rewritten != said.replace("’", "'"):
-        return (
-            rewritten[0].upper() + rewritten[1:] if not rewritten.startswith(speaker) else rewritten
-        )
-    return f"{speaker} said: {said}"
+def attributed(message: Message, said: str, settings: SemanticSettings) -> str:
+    """Words of a message under its speaker's name, with their relative dates resolved."""
+    said = one_line(said).rstrip(",;，、")
+    dated = dates.resolve(said, message.time.date()) if settings.resolve_dates else said
+    return f"{message.speaker.strip()}: {dated}"
+
+
+def _lead(clauses: Sequence[Labelled], at: int) -> Span | None:
+    """The clause before, and those that it leans on in turn. Never another's words."""
+    first, span = at, clauses[at].span
+    while first and clauses[first].leans:
+        before = clauses[first - 1]
+        is_far = span.start - before.span.start > _LEAD_CHARS
+        if is_far or before.label == "not_own" or before.span.end + 3 < clauses[first].span.start:
+            break
+        first -= 1
+    start, end = clauses[first].span.start, clauses[at - 1].span.end
+    return Span(span.message, start, end) if first < at else None
 
 
 def _key_words(texts: Sequence[str], names: Sequence[str]) -> str:

@@ -41,6 +41,7 @@ def consolidate(
     changes.to_sort.difference_update(relations.near)
     passing = tree.themes.theme_of.keys() & graph.states.keys() if added else _unlapsed(tree)
     fresh, now = {message.key for message in added}, before.time if before else None
+    present = tree.log.now()  # a message that is dated in the future lets nothing lapse
     for message in track(sorted({*fresh, *by_message}), "Sorting into themes"):
         said = tree.log.messages[message].time
         is_latest = message in fresh and (now is None or said >= now)
@@ -54,11 +55,11 @@ def consolidate(
                 changes.to_replay.add(key)
             changes.to_sort.add(key)
         if now and not changes.to_replay:
-            yield _turnover(tree, passing, now)
+            yield _turnover(tree, passing, min(now, present))
         if relations.is_complete:
             _spare_review(tree, by_message[message], relations)
     replay(tree)
-    yield _turnover(tree, passing, tree.log.now())
+    yield _turnover(tree, passing, present)
 
 
 def replay(tree: Tree) -> None:
@@ -89,7 +90,8 @@ def _take_effect(tree: Tree, key: int) -> None:
     votes: dict[int, Counter[str]] = defaultdict(Counter)
     for relation, earlier in row.links:
         last = graph.last_wording(earlier)
-        if not (last.superseded_by or (last.lapses and last.lapses <= row.valid_from)):
+        has_ended = last.superseded_by or (last.lapses and last.lapses <= row.valid_from)
+        if relation in _CAUTION and not has_ended:
             votes[graph.canonical(earlier)][relation] += 1
     bears = {first: max(_CAUTION, key=count.__getitem__) for first, count in votes.items()}
     # It joins one only: "I like oranges and figs" must not make one semantic of the two tastes.

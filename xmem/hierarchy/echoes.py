@@ -11,8 +11,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Literal
 
-from xmem.english.grammar import is_english
-from xmem.english.write_gate import is_personal, substance
+from xmem.english.wording import is_english, is_personal, substance
 from xmem.hierarchy import mentions
 from xmem.hierarchy.redaction import redacted, redacted_call
 from xmem.nodes import Message, Span

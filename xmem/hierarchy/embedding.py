@@ -31,7 +31,10 @@ def add_with_vectors(
     log = tree.log
     texts = [passage_text(log.messages[p.span.message].speaker, log.quote(p.span)) for p in cut]
     texts += [statement.text for statement in statements]
-    vectors = unit_vectors(embedder, texts, "passage", np.float16)
+    # A message that is one clause has the text of its statement.
+    rows = {text: row for row, text in enumerate(dict.fromkeys(texts))}
+    vectors = unit_vectors(embedder, list(rows), "passage", np.float16)
+    vectors = vectors[[rows[text] for text in texts]]
     log.add_passages(cut, vectors[: len(cut)])
     tree.semantics.add(statements, vectors[len(cut) :])
 

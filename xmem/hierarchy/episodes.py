@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from xmem.english.write_gate import substance
+from xmem.english.wording import substance
 from xmem.nodes import Episode, Message
 from xmem.settings import EpisodeSettings
 from xmem.tree.message_log import gap

@@ -7,12 +7,14 @@ from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import replace
 from typing import NamedTuple
 
-from xmem.english.write_gate import speaks_of_self
+from xmem.curation.clauses import Exchange
+from xmem.english.wording import speaks_of_self
 from xmem.hierarchy import echoes, mentions, relinking
+from xmem.hierarchy.corrections import amended
 from xmem.hierarchy.embedding import embed
 from xmem.hierarchy.parts import WriteParts
 from xmem.hierarchy.pipeline import derive, organise
-from xmem.hierarchy.semantics import as_semantic, facts_of, reextract
+from xmem.hierarchy.semantics import as_semantic, extract, facts_of
 from xmem.nodes import Level, Message, Semantic, Span
 from xmem.text import blank, clauses, merged, terms
 from xmem.tree.tree import Tree
@@ -100,7 +102,7 @@ def erase(
 
     reextracted = list(_reextracted(tree, parts, citing, taken={*heirs, *semantics}))
     for key, heir in heirs.items():
-        if key not in semantics:  # the rules' fact in an LLM's place may have found an heir
+        if key not in semantics:  # a clause in an LLM's place may have found an heir
             relinking.inherit(tree, heir, key)
     embed(tree, parts.embedder, [tree.log.messages[key] for key in erasures], reextracted)
     derive(tree, parts)
@@ -111,6 +113,8 @@ def _cited(tree: Tree, row: Semantic, named: Set[int]) -> list[Span]:
     mark = _TO_NEXT_CLAUSE.match(tree.log.messages[row.span.message].content, row.span.end)
     found = [row.span._replace(end=mark.end()) if mark else row.span]
     for span in set(row.spans) - {row.span}:
+        if span == row.question and span.message == row.span.message:
+            continue  # the speaker's own words before it say something else
         near = filter(None, (span.message, tree.log.after.get(span.message)))
         others = (k for key in near for k in tree.semantics.by_message[key])
         staying = (tree.semantics[k] for k in others if tree.semantics.canonical(k) not in named)
@@ -160,24 +164,20 @@ def _texts(
 def _without_llm(tree: Tree, parts: WriteParts, messages: set[int]) -> None:
     """Take back all that an LLM wrote with any of these messages in sight.
 
-    Its wording may hold words from any of them, whatever it cites. The episodes return to the
-    rules, and wait to be read again.
+    Its wording may hold words from any of them, whatever it cites. The episodes return to their
+    clauses, and wait to be read again.
     """
     said = [key for key in messages if not tree.log.messages[key].kind]
     calls = {tree.log.episodes[tree.log.episode_of[key]].reading for key in said} - {None}
-    seen, new = set(messages), []
+    seen = set(messages)
     read = [each for each in tree.log.episodes.values() if each.reading in calls] if calls else []
     for episode in read:
         tree.log.put_episode(replace(episode, written=False, reading=None))
         seen.update(episode.messages)
-        old = [key for each in episode.messages for key in tree.semantics.by_message[each]]
-        facts = [
-            f for each in episode.messages for f in facts_of(tree, parts, tree.log.messages[each])
-        ]
-        new += reextract(tree, old, facts)
     tree.themes.unname(seen)
     if calls:
-        embed(tree, parts.embedder, [], new)
+        again = [tree.log.messages[key] for key in sorted(k for e in read for k in e.messages)]
+        embed(tree, parts.embedder, [], extract(tree, parts, again))
         organise(tree, parts)
 
 
@@ -197,6 +197,9 @@ def _citing(tree: Tree, gone: Sequence[Span]) -> list[Semantic]:
     facts = [
         tree.semantics[key] for each in sorted(near) for key in tree.semantics.by_message[each]
     ]
+    for fact in facts:  # a correction has the words of what it corrects, some turns later
+        later = map(tree.semantics.__getitem__, sorted(tree.semantics.later.get(fact.key, ())))
+        facts += [each for each in later if each.label == "correction" and each not in facts]
     return [fact for fact in facts if any(map(is_gone, fact.spans))]
 
 
@@ -214,13 +217,15 @@ def _reextracted(
             by_message[row.span.message].append(row)
     for key, rows in by_message.items():
         staying = [tree.semantics[each] for each in tree.semantics.by_message[key]]
-        asked = [
-            row.question for row in (*rows, *staying) if row.question and is_left(row.question)
-        ]
-        previous = tree.log.messages[asked[0].message] if asked else None
-        spans = {row.span for row in staying}
+        before = tree.log.before.get(key)
+        leads = (row.question for row in (*rows, *staying))
+        is_reply = any(lead and lead.message == before and is_left(lead) for lead in leads)
+        previous = tree.log.messages[before] if before and is_reply else None
+        (found,) = facts_of(parts, [Exchange(tree.log.messages[key], previous)])
         facts = [
-            f for f in parts.builder.facts(tree.log.messages[key], previous) if f.span not in spans
+            fact
+            for fact in amended([], found, tree.log.quote)
+            if not any(fact.span.overlaps(row.span) for row in staying)
         ]
         for row in rows:
             own = [fact for fact in facts if fact.span.overlaps(row.span)]

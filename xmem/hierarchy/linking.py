@@ -1,5 +1,6 @@
 """Finding the statements that another may bear on, and having each pair judged."""
 
+import re
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import compress
@@ -9,6 +10,7 @@ import numpy as np
 
 from xmem.curation.guards import Relation, Statement
 from xmem.curation.relations import Pair
+from xmem.hierarchy.corrections import declared_ended
 from xmem.nodes import Link, Semantic
 from xmem.progress import track
 from xmem.settings import CurationSettings
@@ -20,7 +22,8 @@ from xmem.tree.vectors import TIE, top_k
 class Judge(Protocol):
     """Tells how the later statement of each pair bears on the earlier.
 
-    It gives one of "update", "paraphrase", "exception" and "unrelated" for each pair.
+    It gives one of "update", "paraphrase", "exception" and "unrelated" for each pair, or
+    "maybe_update" where it is unsure. Then both stay current, and are recalled together.
     """
 
     def __call__(self, pairs: Sequence[Pair], /) -> Sequence[Relation]: ...
@@ -56,11 +59,15 @@ def relate(
             near[key] = tuple(others)
             yield key, others
 
+    links: dict[int, _Links] = {}
     if judge and (settings.supersede or settings.consolidate):
         links = find_links(tree, noted(), judge, settings)
-        return Relations(near, links, settings.supersede and settings.consolidate)
-    deque(noted(), 0)  # the themes need the neighbours, even if no judge does
-    return Relations(near, {}, False)
+    else:
+        deque(noted(), 0)  # the themes need the neighbours, even if no judge does
+    for key in statements:
+        if ended := declared_ended(tree, tree.semantics[key]):  # first, as a pair keeps one link
+            links[key] = [*((key, Link("update", each)) for each in ended), *links.get(key, ())]
+    return Relations(near, links, bool(judge) and settings.supersede and settings.consolidate)
 
 
 def find_links(
@@ -68,11 +75,12 @@ def find_links(
 ) -> dict[int, _Links]:
     """By key the links that it brings, each with the later statement that is to hold it."""
     found: dict[int, _Links] = {}
-    wanted = {"update"} if settings.supersede else set()
+    wanted = {"update", "maybe_update"} if settings.supersede else set()
     wanted |= {"paraphrase", "exception"} if settings.consolidate else set()
     batch: list[tuple[int, Semantic, Semantic, Pair]] = []
     judged: set[Statement] = set()
     first: dict[int, int] = {}
+    successors: dict[int, int] = {}
 
     def flush() -> None:
         relations = judge([pair for *_, pair in batch]) if batch else []
@@ -82,6 +90,7 @@ def find_links(
                 proposed[key].append((later.key, Link(relation, earlier.key)))
         for key, links in proposed.items():
             found[key] = _anchored(tree, key, links, first, judge)
+            found[key] += _with_latest(tree, key, links, successors, judge)
         batch.clear()
         judged.clear()
 
@@ -119,6 +128,38 @@ def _anchored(tree: Tree, key: int, links: _Links, first: dict[int, int], judge:
     own = [link for link in own if link.earlier not in anchors or anchors[link.earlier] in same]
     first[key] = earliest([key, *_repeated(own)])
     return [(key, link) for link in own] + [each for each in links if each[0] != key]
+
+
+def _with_latest(
+    tree: Tree, key: int, links: _Links, successors: dict[int, int], judge: Judge
+) -> _Links:
+    """In a long series of values the nearest are old ones. So a statement that bears on one of
+    those is also compared with the one that has followed it.
+
+    `successors` collects the updates by the new keys, which have no links in the tree yet.
+    """
+    graph, own = tree.semantics, {link.earlier: link for later, link in links if later == key}
+
+    def latest(other: int) -> int:
+        passed = []
+        while later := successors.get(other) or graph[other].superseded_by:
+            if graph[later].order >= graph[key].order:
+                break
+            passed.append(other)
+            other = later
+        successors.update(dict.fromkeys(passed, other))
+        return other
+
+    ends = {latest(link.earlier) for link in own.values() if link.relation != "exception"}
+    new = [
+        Link("update", earlier.key)
+        for earlier, later, pair in _pairs(tree, key, _cosines(tree, key, sorted(ends - {*own})))
+        if _may(earlier, later, "update") and judge([pair])[0] == "update"
+    ]
+    for link in (*own.values(), *new):
+        if link.relation == "update":
+            successors.setdefault(link.earlier, key)
+    return [(key, link) for link in new]
 
 
 def _repeated(links: Iterable[Link]) -> list[int]:
@@ -170,7 +211,7 @@ def _pairs(
     for other, cosine in near.items():
         earlier, later = sorted((tree.semantics[key], tree.semantics[other]), key=lambda s: s.order)
         is_exempt = earlier.kind in _UNRELATED_KINDS or later.kind in _UNRELATED_KINDS
-        if not (is_exempt or earlier.span.overlaps(later.span)):
+        if not (is_exempt or any(map(earlier.span.overlaps, later.spans))):
             sides = _statement(tree, earlier), _statement(tree, later)
             yield earlier, later, Pair(*sides, tree.scale.closeness(cosine))
 
@@ -180,15 +221,28 @@ def _statement(tree: Tree, row: Semantic) -> Statement:
     # An LLM may draw several facts from one sentence, or one from several.
     beside = tree.semantics.by_message[message.key] if tree.counts["facts_kept"] else ()
     is_part = row.also or sum(tree.semantics[key].span.overlaps(row.span) for key in beside) > 1
-    speaker = message.speaker
-    if message.kind and not message.name:
-        speaker = tree.log.only_user() or speaker
-    said = row.text if is_part else tree.log.quote(row.span)
-    return Statement(speaker, said, message.time.date(), row.question is not None)
+    speaker, day, asked = tree.log.person(message), message.time.date(), row.question
+    if is_part or message.kind or row.label == "correction":
+        said = message.content if message.kind else row.text
+        return Statement(speaker, _in_first_person(said, speaker), day, label=row.label)
+    is_reply, lead = (
+        bool(asked and asked.message != message.key),
+        tree.log.quote(asked) if asked else "",
+    )
+    return Statement(speaker, tree.log.quote(row.span), day, is_reply, lead, row.label)
+
+
+def _in_first_person(text: str, name: str) -> str:
+    """The judge is given no names of speakers, so "Ana has moved" must read as Ana's own words."""
+    own = re.compile(rf"^{re.escape(name)}: |\b{re.escape(name)}(['’]s)?\b", re.IGNORECASE)
+    return own.sub(lambda named: "" if ":" in named[0] else "my" if named[1] else "I", text)
 
 
 def _may(earlier: Semantic, later: Semantic, relation: Relation) -> bool:
-    """What no judge can override. A passing state neither ends nor repeats what lasts."""
-    if relation == "update":
+    """What no judge can override. Another's words bear on nothing, and a passing state neither
+    ends nor repeats what lasts."""
+    if "not_own" in (earlier.label, later.label):
+        return False
+    if relation in ("update", "maybe_update"):
         return later.kind != "state" or earlier.kind == "state"
     return relation == "exception" or (earlier.kind == "state") == (later.kind == "state")

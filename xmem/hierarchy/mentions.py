@@ -10,7 +10,7 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from xmem.english.grammar import is_english
+from xmem.english.wording import is_english
 from xmem.nodes import Message
 from xmem.results import Mention
 from xmem.text import UNSPACED, stem, terms

@@ -33,9 +33,9 @@ def add(tree: Tree, parts: WriteParts, messages: Sequence[Message], replies: Rep
     statements = extract(tree, parts, new)
     embed(tree, parts.embedder, new, statements)
     segment(tree, new, parts.settings.episodes)
-    # An LLM cuts closed episodes again, and its facts take the place of the rules'.
+    # An LLM cuts closed episodes again, and its facts take the place of the clauses.
     if llm := parts.builder if isinstance(parts.builder, LLMBuilder) else None:
-        embed(tree, parts.embedder, [], llm.read(tree, new, parts.settings.episodes, replies))
+        embed(tree, parts.embedder, [], llm.read(tree, parts, new, replies))
     derive(tree, parts, new, before)
     if llm:
         llm.name(tree, replies)

@@ -3,7 +3,7 @@
 import uuid
 from collections.abc import Iterable, Sequence
 
-from xmem.english.write_gate import is_conclusion
+from xmem.english.wording import is_conclusion
 from xmem.hierarchy.descriptions import by_centrality
 from xmem.hierarchy.parts import WriteParts
 from xmem.hierarchy.semantics import state

@@ -1,6 +1,7 @@
 """Entailment models tell whether one text follows from another or contradicts it."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -11,11 +12,11 @@ from xmem.models.loading import HubModel, loading, once
 from xmem.models.reader import log_softmax
 
 DEFAULT_ENTAILMENT = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
+ADAPTER = Path(__file__).with_name("entailment.safetensors")
 LABELS = ("contradiction", "entailment", "neutral")
 
 _BATCH = 64
 _TOKENS = 192
-_STATE_LAYER = -3  # the last layers keep little but the label
 
 
 class Reading(NamedTuple):
@@ -24,8 +25,7 @@ class Reading(NamedTuple):
     log_probabilities: np.ndarray
     """Of `LABELS`, in that order."""
     state: np.ndarray
-    """A vector for the pair. It tells "moved house" from "likes something else as well", which
-    the labels both call a contradiction."""
+    """The vector that the labels are read from. The judge also reads exceptions from it."""
 
 
 class Entailment(Protocol):
@@ -41,6 +41,9 @@ class Entailment(Protocol):
 
 class CrossEncoderEntailment(HubModel):
     """A sequence classifier that was trained on natural language inference. It loads at first use.
+
+    The default model gets an adapter, which experiments/training/judge.py fits. Without it, the
+    model takes "I like hiking" for a contradiction of "I like jazz".
 
     Args:
         model: A name on the Hugging Face hub, or a folder.
@@ -68,7 +71,7 @@ class CrossEncoderEntailment(HubModel):
     def _in_int8(self, batch: list[tuple[str, str]]) -> list[np.ndarray]:
         tokenizer, model = self._int8_model()
         rows = int8.by_length(model, [tokenizer.encode(*pair).ids for pair in batch])
-        return np.hsplit(rows, [len(LABELS)])
+        return np.hsplit(np.stack(rows), [len(LABELS)])
 
     def _by_torch(self, batch: list[tuple[str, str]]) -> list[np.ndarray]:
         tokenizer, model = self._torch_model()
@@ -79,8 +82,8 @@ class CrossEncoderEntailment(HubModel):
                 batch, padding=True, truncation=True, max_length=_TOKENS, return_tensors="pt"
             ).to(model.device)
             output = model(**inputs, output_hidden_states=True)
-            mask = inputs["attention_mask"].unsqueeze(-1)
-            states = (output.hidden_states[_STATE_LAYER] * mask).sum(1) / mask.sum(1)
+            states = output.hidden_states[-1]
+            states = model.pooler(states) if self.name == DEFAULT_ENTAILMENT else states[:, 0]
         return [output.logits.cpu().numpy(), states.cpu().numpy()]
 
     def _added_tokens(self) -> dict[int, Any]:
@@ -103,9 +106,15 @@ class CrossEncoderEntailment(HubModel):
     def _int8_model(self) -> tuple[Any, int8.Deberta]:
         tokenizer, config = self._tokenizer(), self._config()
         tokenizer.enable_truncation(_TOKENS)
+
+        def head(states: list[str]) -> str:
+            (pooled,) = graph.linear(graph.op("Gather", states[-1], 0, axis=1), "pooler.dense")
+            state = graph.op("Gelu", pooled)
+            return graph.op("Concat", *graph.linear(state, "classifier"), state, axis=1)
+
         with loading(self.name):
-            graph = int8.Graph(self._file("model.safetensors"), config)
-            return tokenizer, int8.Deberta(graph, _STATE_LAYER)
+            graph = int8.Graph(self._file("model.safetensors"), config, ADAPTER)
+            return tokenizer, int8.Deberta(graph, head)
 
     @once
     def _torch_model(self) -> tuple[Any, Any]:
@@ -114,5 +123,8 @@ class CrossEncoderEntailment(HubModel):
             from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
             model = AutoModelForSequenceClassification.from_pretrained(self.name, dtype="float32")
+            adapter = int8.read_adapter(ADAPTER) if self.name == DEFAULT_ENTAILMENT else {}
+            for name, weight in model.named_parameters():
+                weight.data = torch.from_numpy(int8.adapted(name, weight.data.numpy(), adapter))
             device = "cuda" if torch.cuda.is_available() else "cpu"
             return AutoTokenizer.from_pretrained(self.name), model.to(device).eval()

@@ -9,7 +9,7 @@ import os
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import cache, reduce
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 from typing import Any, Literal
 
@@ -41,7 +41,9 @@ def is_wanted(precision: Precision) -> bool:
     return not torch.cuda.is_available()
 
 
-def by_length(run: Callable[[np.ndarray], np.ndarray], texts: Sequence[list[int]]) -> np.ndarray:
+def by_length(
+    run: Callable[[np.ndarray], np.ndarray], texts: Sequence[list[int]]
+) -> list[np.ndarray]:
     """A row from `run` for each text's token ids. Batches of one length run on a core each."""
     rows = defaultdict(list)
     for row, ids in enumerate(texts):
@@ -56,23 +58,51 @@ def by_length(run: Callable[[np.ndarray], np.ndarray], texts: Sequence[list[int]
     def run_batch(batch: list[int]) -> np.ndarray:
         return run(np.array([texts[row] for row in batch]))
 
-    found = np.concatenate(on_cores(run_batch, batches))
-    return found[np.argsort(np.concatenate(batches))]
+    found = dict(zip(chain(*batches), chain(*on_cores(run_batch, batches)), strict=True))
+    return [found[row] for row in range(len(texts))]
+
+
+def read_adapter(path: Path) -> dict[str, np.ndarray]:
+    from safetensors.numpy import load_file
+
+    return {name: value.astype(np.float32) for name, value in load_file(path).items()}
+
+
+def adapted(name: str, weight: np.ndarray, adapter: dict[str, np.ndarray]) -> np.ndarray:
+    """W + BA, if the adapter has an update for this weight."""
+    if f"{name}.A" not in adapter:
+        return weight
+    return weight + adapter[f"{name}.B"] @ adapter[f"{name}.A"]
 
 
 class Graph:
-    """An ONNX graph in the making. A value is its name, and a constant may be an array."""
+    """An ONNX graph in the making. A value is its name, and a constant may be an array.
 
-    def __init__(self, weights: Path, config: dict[str, Any]) -> None:
+    An `adapter` holds the weights of new heads, and low-rank updates (LoRA) to the model's own.
+    """
+
+    def __init__(self, weights: Path, config: dict[str, Any], adapter: Path | None = None) -> None:
         from safetensors import safe_open
 
         self.stored, self.config = safe_open(weights, "numpy"), config
+        self._adapter = read_adapter(adapter) if adapter else {}
         self._nodes: list[Any] = []
         self._constants: list[Any] = []
         self._names = map("v{}".format, count())
 
     def weight(self, name: str) -> np.ndarray:
-        return self.stored.get_tensor(name).astype(np.float32, copy=False)
+        stored = self.stored.get_tensor(name).astype(np.float32, copy=False)
+        return adapted(name, stored, self._adapter)
+
+    @property
+    def depth(self) -> int:
+        """An adapter may have been fitted to the first few layers alone."""
+        return int(self._adapter.get("depth", self.config["num_hidden_layers"]))
+
+    def head(self, x: str, name: str) -> str:
+        """A linear layer of the adapter's, in float32."""
+        weight, bias = (self._adapter[f"{name}.{part}"] for part in ("weight", "bias"))
+        return self.op("Add", self.op("MatMul", x, weight.T), bias)
 
     def op(self, kind: str, *inputs: Any, **attributes: Any) -> str:
         from onnx.helper import make_node
@@ -158,12 +188,12 @@ class Bert:
 
 
 class Deberta:
-    """A DeBERTa-v3 classifier, which is called with rows of token ids of one length.
+    """A DeBERTa-v3 encoder, which is called with rows of token ids of one length.
 
-    Each row of its result holds the logits, and then the mean state of `state_layer`.
+    `head` makes the output from the states before the first layer and after each.
     """
 
-    def __init__(self, graph: Graph, state_layer: int) -> None:
+    def __init__(self, graph: Graph, head: Callable[[list[str]], str]) -> None:
         self._words = graph.stored.get_tensor("deberta.embeddings.word_embeddings.weight")
         self._config = config = graph.config
         heads = config["num_attention_heads"]
@@ -184,7 +214,7 @@ class Deberta:
             return graph.op("GatherElements", scores, columns, axis=3)
 
         states = [graph.norm("embedded", "deberta.embeddings.LayerNorm")]
-        for number in range(config["num_hidden_layers"]):
+        for number in range(graph.depth):
             layer = f"deberta.encoder.layer.{number}"
             names = [f"{layer}.attention.self.{part}_proj" for part in ("query", "key", "value")]
             qkv = graph.linear(states[-1], *names)
@@ -192,11 +222,9 @@ class Deberta:
             bias = graph.op("Add", by_distance(qkv[0], names[1], "from"), of_keys)
             attended = graph.attention(qkv, bias, scale=scale)
             states.append(graph.after_attention(states[-1], attended, layer))
-        (pooled,) = graph.linear(graph.op("Gather", states[-1], 0, axis=1), "pooler.dense")
-        (logits,) = graph.linear(graph.op("Gelu", pooled), "classifier")
         inputs: dict[str, type] = dict.fromkeys(("rows", "from", "to"), np.int64)
         inputs["embedded"] = np.float32
-        self._session = graph.session(inputs, [logits, states[state_layer]])
+        self._session = graph.session(inputs, [head(states)])
 
     def __call__(self, ids: np.ndarray) -> np.ndarray:
         places = np.arange(ids.shape[1])
@@ -209,8 +237,7 @@ class Deberta:
             "from": np.broadcast_to(far + buckets, shape).copy(),
             "to": np.broadcast_to(far - buckets, shape).copy(),
         }
-        logits, states = self._session.run(None, inputs)
-        return np.hstack([logits, states.mean(1)])
+        return self._session.run(None, inputs)[0]
 
     def _buckets(self, distances: np.ndarray) -> np.ndarray:
         """Short distances are exact, and long ones are on a logarithmic scale."""

@@ -7,6 +7,7 @@ from typing import Any, NoReturn
 
 from xmem.errors import InputError
 from xmem.models.embedder import Embedder, Kind, SentenceEmbedder
+from xmem.models.llm import LanguageModel
 from xmem.models.loading import HubModel, once
 from xmem.models.reader import Reader, Reply, Seq2SeqReader, for_question, generate_all, sample
 from xmem.models.server_embedder import ServerEmbedder
@@ -46,6 +47,12 @@ def as_reader(given: str | Reader, probes: bool = True) -> Reader:
     if server := _server(given):
         return ServerReader(**server, logprobs=probes)
     return LocalReader(given)
+
+
+def as_llm(name: str) -> LanguageModel:
+    """A model that writes free text, as the LLM builder needs."""
+    server = _server(name)
+    return ServerReader(**server, logprobs=False) if server else TorchReader(name)
 
 
 def _server(name: str) -> dict[str, Any] | None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property
 
-from xmem.english.write_gate import substance
+from xmem.english.wording import substance
 from xmem.nodes import Level, Span
 from xmem.results import Item
 from xmem.retrieval.prompt import dated
@@ -162,13 +162,14 @@ class Context:
 
 
 def _run_on(line: Iterable[Evidence]) -> str:
-    """Quotes of one speaker that follow each other name the speaker once."""
+    """Words of one speaker that follow each other name the speaker once."""
     texts, last = [], None
     for piece in line:
-        speaker = piece.item.speaker if piece.item.level == "message" else None
-        goes_on = speaker and speaker == last
-        texts.append(piece.text.removeprefix(f"{speaker}: ") if goes_on else piece.text)
-        last = speaker
+        name = f"{piece.item.speaker}: "
+        if texts and texts[-1][-1:].isalnum():  # a clause must not run into the next
+            texts[-1] += ";"
+        texts.append(piece.text.removeprefix(name) if name == last else piece.text)
+        last = name if name in piece.text else None
     return " ".join(texts)
 
 

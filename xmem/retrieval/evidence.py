@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import takewhile
 from typing import Any
 
-from xmem.english.write_gate import is_conclusion
+from xmem.english.wording import is_conclusion
 from xmem.retrieval.context import Evidence, Step
 from xmem.retrieval.filters import FilteredTree
 from xmem.retrieval.positions import position

@@ -33,7 +33,8 @@ class Plan:
 
     The `first` context is taken from the selected semantics. The `steps` are finer evidence:
     further semantics, episodes, and their messages. What is `outdated` matches the query, but for
-    another time than the one that it asks about.
+    another time than the one that it asks about. Unless the memory `is_related` to the query, all
+    of these are only the nearest that there is.
     """
 
     prompt: Prompt
@@ -44,6 +45,7 @@ class Plan:
     repeats: Repeats | None = None
     category: str | None = None
     widened: bool = False
+    is_related: bool = False
 
     def has_enough(self, settings: Settings) -> bool:
         """Whether it can fill the first context. If not, a filter held too little."""

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from xmem.models.classifier import Classifier
 from xmem.models.embedder import Embedder
 from xmem.models.reader import Reader
 from xmem.models.reranker import Reranker
@@ -16,6 +17,7 @@ from xmem.settings import Settings
 @dataclass(frozen=True)
 class ReadParts:
     embedder: Embedder
+    classifier: Classifier
     ranker: Ranker
     selector: Selector
     gate: Gate

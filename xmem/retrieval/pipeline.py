@@ -3,11 +3,13 @@
 import math
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from statistics import fmean
 from typing import NamedTuple
 
 from xmem.models.reader import Reader, for_question
 from xmem.results import Answer, Decision, Recall
+from xmem.retrieval.answerability import NOTHING_TO_GO_ON, checked
 from xmem.retrieval.context import Context
 from xmem.retrieval.features import find_candidates
 from xmem.retrieval.filters import InPrompt
@@ -18,11 +20,10 @@ from xmem.retrieval.probe import Probe
 from xmem.retrieval.prompt import Prompt, trimmed
 from xmem.retrieval.query import Trees, parse
 from xmem.retrieval.ranking import rank
+from xmem.retrieval.relatedness import intent_of, match
 from xmem.retrieval.request import ReadRequest
 from xmem.retrieval.selection import select_semantics, select_themes
 from xmem.retrieval.widening import scopes
-
-NOTHING_TO_GO_ON = "No information available: the memory has nothing to go on."
 
 
 class Limits(NamedTuple):
@@ -34,13 +35,18 @@ class Limits(NamedTuple):
 
 
 def ask(
-    spaces: AbstractContextManager[Trees], request: ReadRequest, parts: ReadParts, limits: Limits
+    spaces: AbstractContextManager[Trees],
+    request: ReadRequest,
+    parts: ReadParts,
+    limits: Limits,
+    may_decline: bool = True,
 ) -> Answer:
     """Query -> candidates -> Stage I -> Stage II -> answer."""
     with spaces as trees:  # released before any probe, so a slow reader holds up nobody
         plan = stage_one(trees, request, parts)
     outcome = stage_two(plan, parts, limits, to_answer=True)
-    return _answer(plan, outcome, parts)
+    answer = _answer(plan, outcome, parts)
+    return checked(answer, plan.prompt, parts.reader) if may_decline else answer
 
 
 def stage_one(
@@ -51,7 +57,8 @@ def stage_one(
     `given` is what an agent's prompt holds already, which need not be recalled.
     """
     settings = parts.settings
-    query = parse(request, trees, parts.embedder, settings.ranking.pool)
+    intent = intent_of(request, trees, parts.classifier)
+    query = parse(request, trees, parts.embedder, settings.ranking.pool, intent.lead)
     plan = Plan(Prompt(query.question, query.now, query.speaker, parts.answer_prompt))
     # A scope is one filter. There are more only if a filter that finds too little may widen.
     for scope in scopes(trees, request, query, parts, given):
@@ -64,6 +71,8 @@ def stage_one(
             selections.append(Selection(view, ranking, themes, semantics))
         # The best semantics make a first context. More semantics, episodes and messages are steps.
         plan = with_evidence(plan, selections, query, scope, settings)
+        if any(match(each.view.tree, each.ranking, query) >= intent.need for each in selections):
+            plan = replace(plan, is_related=True)
         if plan.has_enough(settings):
             break
     return plan
@@ -97,7 +106,9 @@ def stage_two(plan: Plan, parts: ReadParts, limits: Limits, to_answer: bool = Fa
 
 
 def recall(plan: Plan, parts: ReadParts, limits: Limits) -> Recall:
-    """As `ask` after Stage I, but it ends with the context."""
+    """As `ask` after Stage I, but it ends with the context. An unrelated query gets none."""
+    if (plan.first or plan.steps or plan.outdated) and not plan.is_related:
+        return Recall("", [], 0, 0, [Decision("stop", "nothing in the memory bears on the query")])
     return _as_recall(plan, stage_two(plan, parts, limits))
 
 
@@ -116,7 +127,8 @@ def _answer(plan: Plan, outcome: Outcome, parts: ReadParts) -> Answer:
     reply = probed or Probe(parts.reader, plan.prompt)(outcome.context)
     entropies = reply.entropies or (outcome.reply.entropies if outcome.reply else ())
     confidence = math.exp(-fmean(entropies)) if entropies else None
-    return Answer(trimmed(reply.text), _as_recall(plan, outcome), reply.cut, confidence)
+    text = trimmed(reply.text)
+    return Answer(text, _as_recall(plan, outcome), reply.cut, confidence, guess=text)
 
 
 def _as_recall(plan: Plan, outcome: Outcome) -> Recall:

@@ -1,6 +1,6 @@
 """What a query asks for: its vector and terms, and the speakers and dates that it names."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
@@ -8,12 +8,13 @@ import numpy as np
 
 from xmem.english import dates
 from xmem.english.questions import Asks, asks, words_of_deciding
-from xmem.english.voice import third_person
+from xmem.english.wording import says_i
 from xmem.models.embedder import Embedder, unit_vectors
 from xmem.retrieval.normaliser import Normaliser, joint_normaliser
 from xmem.retrieval.request import ReadRequest
 from xmem.retrieval.speakers import named_speakers, speakers_of
 from xmem.text import literals, terms
+from xmem.tree.message_log import UNNAMED, folded
 from xmem.tree.tree import Tree
 
 Trees = Mapping[str, Tree]
@@ -28,7 +29,7 @@ class ParsedQuery:
 
     Attributes:
         question: As it was asked.
-        text: In the third person, as semantics are.
+        text: After the asker's name if it says "I", as semantics are.
         now: When it was asked, if the caller said so.
         speaker: Who "I" is, if that is known.
         asks: What its wording asks for, such as a time, a list or a former value.
@@ -58,16 +59,17 @@ class ParsedQuery:
 
 def parse_wording(question: str, now: datetime | None, speaker: str | None) -> ParsedQuery:
     """As much as needs no memory and no model."""
-    text = reworded(question, speaker)
-    return ParsedQuery(question, text, now, speaker, asks(question, text))
+    return ParsedQuery(question, attributed(question, speaker), now, speaker, asks(question))
 
 
-def parse(request: ReadRequest, trees: Trees, embedder: Embedder, pool: int) -> ParsedQuery:
-    """Empty spaces need no vector, and so load no model."""
+def parse(
+    request: ReadRequest, trees: Trees, embedder: Embedder, pool: int, lead: str = ""
+) -> ParsedQuery:
+    """`lead` is what a follow-up leans on. Empty spaces need no vector, and so load no model."""
     query = parse_wording(request.query, request.now, who_asks(trees, request.speaker))
     if not (filled := [tree for tree in trees.values() if tree.log.passages]):
         return query
-    text = query.text
+    text = f"{query.text} {lead}" if lead else query.text
     named = {word: name for tree in filled for word, name in named_speakers(tree, text).items()}
     # A speaker's name mostly stands in the other speaker's turns, so it misleads as a keyword.
     # "Decide" would match the decisions on every other topic.
@@ -89,28 +91,21 @@ def parse(request: ReadRequest, trees: Trees, embedder: Embedder, pool: int) -> 
     )
 
 
-def reworded(query: str, speaker: str | None) -> str:
-    """The query in the third person, as semantics are."""
-    return third_person(query, speaker, question=True) if speaker else query
-
-
-def asker(speakers: Collection[tuple[str, str]], speaker: str | None) -> str | None:
-    """Who "I" is: the speaker given, or else the only user among the distinct (name, role)s."""
-    users = [name for name, role in speakers if role == "user"]
-    return speaker or (users[0] if len(users) == 1 else None)
+def attributed(query: str, speaker: str | None) -> str:
+    return f"{speaker}: {query}" if speaker and says_i(query) else query
 
 
 def latest(trees: Trees) -> datetime:
-    times = [tree.log.now() for tree in trees.values() if tree.log.messages]
-    return max(times, default=datetime.now(UTC))
+    """Others' messages in a pool don't age an actor's facts."""
+    filled = {prefix: tree for prefix, tree in trees.items() if tree.log.messages}
+    own = [tree for prefix, tree in filled.items() if not is_pool(prefix)] or filled.values()
+    return max((tree.log.now() for tree in own), default=datetime.now(UTC))
 
 
 def who_asks(trees: Trees, speaker: str | None) -> str | None:
     """Whoever wrote in a pool is not "I", unless the pool is all that is read."""
     own = [tree for prefix, tree in trees.items() if not is_pool(prefix) or len(trees) == 1]
-    return asker(
-        next((speakers_of(tree).users[:2] for tree in own if tree.log.speakers), ()), speaker
-    )
+    return speaker or next((tree.log.only_user() for tree in own if tree.log.speakers), None)
 
 
 def is_pool(prefix: str) -> bool:
@@ -120,6 +115,8 @@ def is_pool(prefix: str) -> bool:
 def _asked_about(query: ParsedQuery, trees: Sequence[Tree], named: set[str]) -> frozenset[str]:
     replying = trees if query.asks.reply else ()
     assistants = {name for tree in replying for name in speakers_of(tree).assistants}
-    if query.speaker in named and len(trees) > 1:  # in another scope the asker may have no name
-        named.add("User")
-    return frozenset(assistants or named)
+    people = set(map(folded, named))
+    if folded(query.speaker or "") in people:  # in some turns the asker may have no name
+        people.add(folded(UNNAMED))
+    spellings = (speakers_of(tree).spellings.get(each, ()) for tree in trees for each in people)
+    return frozenset(assistants or named.union(*spellings))

@@ -9,7 +9,7 @@ from functools import cache, cached_property, partial
 from typing import NamedTuple
 
 from xmem.english import dates
-from xmem.english.write_gate import substance
+from xmem.english.wording import substance
 from xmem.nodes import Semantic, Span
 from xmem.results import Item
 from xmem.retrieval.context import Evidence
@@ -22,7 +22,8 @@ from xmem.tree import items
 from xmem.tree.small_talk import is_small_talk
 from xmem.tree.tree import Tree
 
-_MOST_EXCEPTIONS = 3
+_MOST_BESIDE = 3
+_LATER = "Update: "
 
 
 @dataclass
@@ -50,11 +51,11 @@ class LazyEvidence(NamedTuple):
 
     quote: Quote
     leans_on: list[Quote]
-    exceptions: tuple[Evidence, ...]
+    beside: tuple[Evidence, ...]
     score_gap: float
 
     def finished(self) -> Evidence:
-        needs = (*(each.evidence for each in self.leans_on), *self.exceptions)
+        needs = (*(each.evidence for each in self.leans_on), *self.beside)
         return replace(self.quote.evidence, needs=needs, score_gap=self.score_gap)
 
 
@@ -87,7 +88,7 @@ class Quotes:
             self._score_gap(self.ranking.semantics, canonical),
         )
         message = row.span.message
-        # A fact that the rules drew from a fragment of a burst is itself a fragment.
+        # A fact drawn from a fragment of a burst is itself a fragment.
         is_written = self.tree.log.episodes[self.tree.log.episode_of[message]].written
         if not is_written and burst(self.tree, self.tree.log.passages_of[message][0]):
             return (
@@ -96,23 +97,24 @@ class Quotes:
                 .finished()
             )
         # Its text has its question's words, which could not be marked there.
-        if row.question and any(map(self._mark, rows_in(self.tree, row.question))):
-            asked = [self._quote(row.question)]
+        lead = None if row.label == "correction" else row.question
+        if lead and any(map(self._mark, rows_in(self.tree, lead))):
+            asked = [self._quote(lead)]
             return LazyEvidence(
-                self._quote(row.span), asked, self._exceptions([row]), score_gap
+                self._quote(row.span), asked, self._beside([row]), score_gap
             ).finished()
-        return replace(self._stated(row), needs=self._exceptions([row]), score_gap=score_gap)
+        return replace(self._stated(row), needs=self._beside([row]), score_gap=score_gap)
 
     def passage(self, key: int) -> LazyEvidence:
         span = self.tree.log.passages[key].span
         rows = rows_in(self.tree, span)
-        spans = [row.question for row in rows if row.question]
+        spans = [row.question for row in rows if row.question and not span.holds(row.question)]
         spans += [
             self.tree.log.passages[k].span for k in burst(self.tree, key) if self.is_wanted(k)
         ]
         leans_on = [self._quote(each) for each in spans if self.view.sees_span(each)]
         score_gap = self._score_gap(self.ranking.passages, key)
-        return LazyEvidence(self._quote(span), leans_on, self._exceptions(rows), score_gap)
+        return LazyEvidence(self._quote(span), leans_on, self._beside(rows), score_gap)
 
     def summary(self, episode: int) -> Evidence | None:
         """None if it may tell what is hidden or no longer holds: a summary can't be marked."""
@@ -159,7 +161,7 @@ class Quotes:
 
     def _stated(self, row: Semantic) -> Evidence:
         # On a shared line the mark would seem to cover all that follows.
-        mark = self._mark(row)
+        mark = self._mark(row) or (_LATER if self._holding(row, "may_supersede") else "")
         return Evidence(
             self.view.item("semantic", row.key),
             mark + row.text,
@@ -170,24 +172,24 @@ class Quotes:
             space=self.view.prefix,
         )
 
-    def _exceptions(self, rows: Iterable[Semantic]) -> tuple[Evidence, ...]:
-        """The latest exceptions to the statements, and what these are exceptions to."""
-        found: set[int] = set()
-        graph = self.tree.semantics
-        for row in rows:
-            is_linked = (
-                row.links
-                or row.same_as
-                or row.key in graph.later
-                or row.key in graph.later_wordings
-            )
-            if is_linked and self.view.sees_row(row.key) and self.view.holds(row.key):
-                links = self._linked(row.same_as or row.key)
-                found.update(links.get("exceptions", ()), links.get("exception_to", ()))
-        if not found:
-            return ()
-        seen = filter(None, map(self.view.seen_wording, filter(self.view.holds, sorted(found))))
-        return tuple(self._stated(self.tree.semantics[k]) for k in list(seen)[-_MOST_EXCEPTIONS:])
+    def _beside(self, rows: Iterable[Semantic]) -> tuple[Evidence, ...]:
+        """What must stand beside the statements: their latest exceptions, what they are exceptions
+        to, and what may have updated them."""
+        names = "exceptions", "exception_to", "maybe_superseded_by"
+        found = sorted({key for row in rows for key in self._holding(row, *names)})
+        return tuple(self._stated(self.tree.semantics[key]) for key in found[-_MOST_BESIDE:])
+
+    def _holding(self, row: Semantic, *names: str) -> list[int]:
+        """A wording of each current semantic that a current one has these links to."""
+        graph, view = self.tree.semantics, self.view
+        is_linked = (
+            row.links or row.same_as or row.key in graph.later or row.key in graph.later_wordings
+        )
+        if not (is_linked and view.sees_row(row.key) and view.holds(row.key)):
+            return []
+        links = self._linked(row.same_as or row.key)
+        others = (key for name in names for key in links.get(name, ()) if view.holds(key))
+        return list(filter(None, map(view.seen_wording, others)))
 
     def _quote(self, span: Span) -> Quote:
         if span not in self._quotes:

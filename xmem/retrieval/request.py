@@ -47,6 +47,8 @@ class ReadRequest:
     until: datetime | None = None
     category: str | None = None
     widen: bool | None = None
+    recent: tuple[str, ...] | None = None
+    """The turns before the query, if they are not the last that the memory holds."""
 
     def wider(self, is_guessed: bool) -> Iterator["ReadRequest"]:
         """What may be asked instead, in order. `as_of` is never given up."""

@@ -8,6 +8,7 @@ from itertools import islice
 from xmem.english.questions import hails, introduces
 from xmem.text import terms, words
 from xmem.tree.memo import until_removal
+from xmem.tree.message_log import folded
 from xmem.tree.tree import Tree
 
 _LOOKED_AT = 40
@@ -26,7 +27,8 @@ class Speakers:
     starts: set[str] = field(default_factory=set)
     """The first letter of each name, and the first three."""
     assistants: set[str] = field(default_factory=set)
-    users: list[tuple[str, str]] = field(default_factory=list)
+    spellings: dict[str, set[str]] = field(default_factory=dict)
+    """By the name in one case."""
 
 
 def speakers_of(tree: Tree) -> Speakers:
@@ -39,8 +41,7 @@ def speakers_of(tree: Tree) -> Speakers:
             known.by_word[word] = max(name, known.by_word.get(word, name))
         if role == "assistant":
             known.assistants.add(name)
-        elif role == "user":
-            known.users.append((name, role))
+        known.spellings.setdefault(folded(name), set()).add(name)
         known.count += 1
     return known
 

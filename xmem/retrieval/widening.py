@@ -46,9 +46,12 @@ def scopes(
             for tree in trees.values()
         )
         request = replace(request, category=next(filter(None, guesses), None))
-    now, given = request.now or latest(trees), given or InPrompt()
+    now, given = latest(trees), given or InPrompt()
     asked, *wider = (
-        [FilteredTree(tree, prefix, each, now, given) for prefix, tree in filled.items()]
+        [
+            FilteredTree(tree, prefix, each, request.now or max(now, tree.log.now()), given)
+            for prefix, tree in filled.items()
+        ]
         for each in (request, *request.wider(is_guessed))
     )
     if not (is_guessed and request.category and wider and _misses(asked, wider[0], query, parts)):

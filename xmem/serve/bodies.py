@@ -131,6 +131,7 @@ class Thread(Scoped):
 
 class Add(Thread, Writing):
     messages: list[Message] = Field(max_length=MAX_MESSAGES, fail_fast=True)
+    extract: bool = Field(True, description="If false, they are searched but make no semantics")
 
 
 class Remember(Writing):
@@ -143,6 +144,7 @@ class Remember(Writing):
     weight: Amount | None = None
     pinned: bool = False
     metadata: dict[str, Any] | None = None
+    replaces: Id | None = Field(None, description="A semantic that this one retires")
 
 
 class Fork(Scoped):
@@ -189,6 +191,7 @@ class Recalling(Query, Budgeted, Filtered):
 
 class Ask(Budgeted, Filtered):
     question: Text
+    decline: bool = Field(True, description="If false, `text` is always the reader's `guess`")
 
     def workload(self, settings: Settings) -> Workload:
         return "reader"

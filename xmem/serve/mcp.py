@@ -81,11 +81,14 @@ class _Tools:
         self,
         messages: Annotated[list[Message], Field(min_length=1, max_length=MAX_ITEMS)],
         session: Annotated[Name | None, Field(description="A label for the conversation.")] = None,
+        extract: Annotated[
+            bool, Field(description="False for a document or log, which states no facts.")
+        ] = True,
     ) -> Added:
         """Store turns of a conversation, word for word and oldest first. Facts are drawn from
         them, and a newer fact retires one that it contradicts. Stores all or none. A message
         whose id was stored or forgotten before is passed over."""
-        ids = self._memory.add([each.model_dump() for each in messages], session)
+        ids = self._memory.add([each.model_dump() for each in messages], session, extract=extract)
         if passed_over := [*ids.known, *ids.forgotten]:
             return {"ids": list(ids), "passed_over": passed_over}
         return {"ids": list(ids)}
@@ -96,11 +99,14 @@ class _Tools:
         kind: Literal["fact", "preference", "state", "procedure"] = "fact",
         speaker: Speaker = None,
         time: Said = None,
+        replaces: Annotated[
+            Text | None, Field(description="The id of a semantic that no longer holds.")
+        ] = None,
     ) -> Shown:
         """Store one statement as it is. A state passes with time, and a procedure is a standing
         rule for the assistant. Use this too when something has changed: the old fact is kept."""
-        memory = self._memory
-        return _shown(memory.get(memory.remember(text, kind, speaker=speaker, time=time)))
+        stated = self._memory.remember(text, kind, speaker=speaker, time=time, replaces=replaces)
+        return _shown(self._memory.get(stated))
 
     def recall(
         self,
@@ -116,7 +122,7 @@ class _Tools:
         as_of: AsOf = None,
     ) -> Recalled:
         """Get a short context of dated facts and quotes that bear on a query, best first. Use
-        this to answer from memory. It gives the nearest that there is, which may be no answer."""
+        this to answer from memory. It is empty if nothing is related, and may hold no answer."""
         found = self._memory.recall(
             query, budget, gate=self._gate, since=since, until=until, as_of=as_of
         )

@@ -62,7 +62,7 @@ def add(caller: Caller, given: b.Add) -> b.Stored:
 
 @verb("write")
 def remember(caller: Caller, given: b.Remember) -> b.Stated:
-    """Store one semantic, past the write gate."""
+    """Store one semantic, even one that the builder would pass over."""
     return b.Stated(caller.memory(given).remember(**given.arguments()))
 
 

@@ -1,7 +1,8 @@
 """From format 1 to format 2, for a vault and for an export.
 
 Format 2 gives every time an offset, links a correction to the messages that it corrects, gives a
-token a level of access, and records the vault's settings and the size of its vectors.
+token a level of access, and records the vault's settings and the size of its vectors. A
+semantic has a label, which those of format 1 get when their space is rebuilt.
 """
 
 from collections import Counter, defaultdict
@@ -23,10 +24,12 @@ Fix = Callable[[datetime], datetime]
 
 def migrate(db: sql.Connection) -> None:
     """All within the caller's transaction. A damaged row stays as it is, for a check to find."""
-    messages = schema.TABLES[Message]
-    for column in (schema.vault.c.settings, schema.vault.c.dimensions, messages.c.corrects):
+    vault, messages = schema.vault.c, schema.TABLES[Message]
+    of_nodes = messages.c.corrects, messages.c.extract, schema.TABLES[Semantic].c.label
+    for column in (vault.settings, vault.dimensions, *of_nodes):
         added = sql.schema.CreateColumn(column).compile(db)
         db.exec_driver_sql(f"ALTER TABLE {column.table.name} ADD COLUMN {added}")
+    db.execute(messages.update().where(messages.c.key.is_not(None)).values(extract=True))
     # A process of format 1 that still runs then fails, where it would store times with no offset.
     db.exec_driver_sql("ALTER TABLE spaces RENAME COLUMN erased TO erased_at")
     sizes: Counter[int] = Counter()

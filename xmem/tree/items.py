@@ -86,6 +86,7 @@ def message(said: Message, now: datetime) -> Item:
         branch=said.branch,
         tool_calls=said.tool_calls and deepcopy(said.tool_calls),
         tool_call_id=said.tool_call_id,
+        is_correction=bool(said.corrects),
     )
 
 
@@ -147,9 +148,13 @@ def linked(tree: Tree, key: int) -> dict[str, list[int]]:
                 found["supersedes"].add(earlier)
             elif relation == "exception":
                 found["exception_to"].add(earlier)
+            elif relation == "maybe_update":
+                found["may_supersede"].add(earlier)
         for how, later in tree.semantics.bearing_on(row.key):
             if how == "exception" and row.superseded_by != later:
                 found["exceptions"].add(later)
+            elif how == "maybe_update" and row.superseded_by != later:
+                found["maybe_superseded_by"].add(later)
     row = tree.semantics[key]
     if row.superseded_by:
         found["superseded_by"].add(row.superseded_by)

@@ -2,21 +2,39 @@
 
 from bisect import bisect_left, bisect_right, insort
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from operator import itemgetter
+from time import time
 from typing import Any
 
 from xmem.errors import InputError
 from xmem.nodes import Branch, Episode, Message, Passage, Span, Tombstone
-from xmem.text import GAP, blank, keywords, keywords_of_each
+from xmem.text import GAP, blank, keywords, keywords_of_each, one_line
 from xmem.tree.changes import Changes, LastKeys
 from xmem.tree.keywords import KeywordIndex
 from xmem.tree.vectors import VectorIndex, Vectors
 
 Thread = tuple[str | None, str | None]
 """A session and a branch."""
+UNNAMED = "User"
+_CLOCK_SKEW = 86400
+
+
+def folded(name: str) -> str:
+    return one_line(name).casefold()
+
+
+def only_user(speakers: Iterable[tuple[str, str]]) -> str | None:
+    """Among names and roles, the one named user, as first spelt, or else "User"."""
+    found: dict[str, str] = {}
+    for name, role in speakers:
+        if role == "user" and len(found := {folded(name): name.strip()} | found) > 2:
+            return None
+    if len(found) > 1:
+        found.pop(folded(UNNAMED), None)
+    return next(iter(found.values())) if len(found) == 1 else None
 
 
 def thread(message: Message) -> Thread:
@@ -75,12 +93,22 @@ class MessageLog:
         return [key for _, key in self._by_time[start:end]]
 
     def now(self) -> datetime:
-        """When a read takes place, unless it says otherwise."""
-        return latest.time if (latest := self.latest()) else datetime.now(UTC)
+        """When a read takes place, unless it says otherwise: at the latest message's time.
+
+        A time that hasn't come is taken for a mistake, unless all messages have one.
+        """
+        if not self._by_time:
+            return datetime.now(UTC)
+        passed = bisect_right(self._by_time, time() + _CLOCK_SKEW, key=itemgetter(0))
+        return self.messages[self._by_time[passed - 1][1]].time
 
     def only_user(self) -> str | None:
-        users = [name for name, role in self.speakers if role == "user"]
-        return users[0] if len(users) == 1 else None
+        return only_user(self.speakers)
+
+    def person(self, message: Message) -> str:
+        """Who speaks, whatever the case of the name. A user with no name is the only one."""
+        is_unnamed = message.role == "user" and not message.name
+        return folded((is_unnamed and self.only_user()) or message.speaker)
 
     def append(self, messages: Sequence[Message]) -> list[Message]:
         """Add those whose ids are new, and return them with their keys."""

@@ -57,7 +57,7 @@ class SemanticGraph(dict[int, Semantic]):
         return self[later[-1][-1] if later else key]
 
     def kind(self, key: int) -> Kind:
-        """Rules miss a preference in some of its wordings, so one is enough."""
+        """The classifier may miss a preference in some of its wordings, so one is enough."""
         kinds = {row.kind for row in self.wordings(key)}
         return "preference" if "preference" in kinds else kinds.pop()
 
@@ -200,6 +200,7 @@ def joint(marks: Iterable[Marks]) -> Marks:
         spared=max(given("spared")),
         apart=tuple(sorted({key for each in all_ for key in each.apart})),
         summary=max(given("summary"), default=None),
+        replaces=tuple(sorted({key for each in all_ for key in each.replaces})),
     )
 
 

@@ -26,13 +26,17 @@ class Said(NamedTuple):
     has_time: bool
 
 
-def parse(conversations: Conversations, branch: str | None = None) -> list[list[Said]]:
+def parse(
+    conversations: Conversations, branch: str | None = None, extract: bool = True
+) -> list[list[Said]]:
     given, room = [], MAX_BATCH + 1  # one more, so that too many are refused and not all read
     for each in conversations:
         given.append(list(islice(each, room)))
         if not (room := room - len(given[-1])):
             break
-    parsed = iter(parse_messages((fields for each in given for fields in each), None, branch))
+    parsed = iter(
+        parse_messages((fields for each in given for fields in each), None, branch, extract)
+    )
     return [
         [
             Said(message, fields.get("id") not in (None, ""), bool(fields.get("time")))

@@ -6,15 +6,17 @@ from typing import NamedTuple, Self
 
 from xmem.cores import in_threads
 from xmem.errors import InputError
-from xmem.hierarchy.builder import RuleBuilder
+from xmem.hierarchy.builder import ClauseBuilder
 from xmem.hierarchy.llm import labelling, prompts, reading, schedule
 from xmem.hierarchy.llm.grounding import Turn
 from xmem.hierarchy.llm.reading import Shown
+from xmem.hierarchy.parts import WriteParts
 from xmem.hierarchy.semantics import reextract
+from xmem.models.classifier import Classifier, built_in_classifier
 from xmem.models.llm import Completion, LanguageModel
 from xmem.nodes import Message, Semantic, Theme
 from xmem.progress import track
-from xmem.settings import EpisodeSettings, SemanticSettings
+from xmem.settings import SemanticSettings
 from xmem.text import sentences
 from xmem.tree.tree import Tree
 
@@ -51,10 +53,10 @@ class Request(NamedTuple):
 ReplyCache = dict[Request, Completion]
 
 
-class LLMBuilder(RuleBuilder):
+class LLMBuilder(ClauseBuilder):
     """The paper's builder: an LLM cuts episodes, and writes facts, summaries and theme labels.
 
-    The rules serve an episode until it has closed and the LLM has read it: see
+    Its clauses serve an episode until it has closed and the LLM has read it: see
     docs/extending.md#the-llm-builder. `Memory.build_counts` gives these totals:
 
     - `messages`: the messages that were added with this builder.
@@ -76,20 +78,20 @@ class LLMBuilder(RuleBuilder):
     def __init__(self, llm: LanguageModel, *, max_tokens: int = 2048, workers: int = 1) -> None:
         if max_tokens < 1 or workers < 1:
             raise InputError("max_tokens and workers must be 1 or more.")
-        super().__init__(SemanticSettings())
+        super().__init__(SemanticSettings(), built_in_classifier())
         self.llm, self.max_tokens, self.workers = llm, max_tokens, workers
 
-    def under(self, settings: SemanticSettings) -> Self:
-        """The same builder with a vault's settings."""
+    def under(self, settings: SemanticSettings, classifier: Classifier) -> Self:
+        """The same builder with a vault's settings and classifier."""
         bound = copy(self)
-        bound._settings = settings
+        bound._settings, bound._classifier = settings, classifier
         return bound
 
     def read(
-        self, tree: Tree, added: Sequence[Message], settings: EpisodeSettings, cache: ReplyCache
+        self, tree: Tree, parts: WriteParts, added: Sequence[Message], cache: ReplyCache
     ) -> list[Semantic]:
         """Rewrite the episodes that are due, and return their new semantics for indexing."""
-        calls = []
+        calls, settings = [], parts.settings.episodes
         for windows in schedule.plan(tree, [each.key for each in added], settings, self._fill):
             if fitted := self._fitted(tree, windows):
                 calls.append(fitted)
@@ -100,7 +102,7 @@ class LLMBuilder(RuleBuilder):
         replies = self._complete(tree, [request for request, _ in calls], cache, "Reading episodes")
         for (_, shown), reply in zip(calls, replies, strict=True):
             facts, replaced = reading.apply(tree, shown, reply)
-            new += reextract(tree, replaced, facts)
+            new += reextract(tree, parts, replaced, facts)
         return new
 
     def name(self, tree: Tree, cache: ReplyCache) -> None:
@@ -160,7 +162,7 @@ class LLMBuilder(RuleBuilder):
     def _turn(self, message: Message, most: int) -> Turn:
         """Of an assistant's prose only the end is shown, where a question to the user would be."""
         size, brief = len(message.content), self._settings.assistant_chars
-        states = message.role == "user" or (message.role == "assistant" and size <= brief)
+        states = self.may_state(message)
         start, end = 0, min(size, most)
         if message.role == "tool":
             end = 0

@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from xmem.english import claims, dates
-from xmem.english.voice import third_person
-from xmem.english.write_gate import is_question, is_yes_or_no
+from xmem.english.wording import is_yes_or_no, says_i
 from xmem.hierarchy.builder import Fact
 from xmem.nodes import Message, Span
-from xmem.text import one_line, sentences, stem, terms, word_set, words
+from xmem.text import is_question, one_line, sentences, stem, terms, word_set, words
 
 # The share of a fact's terms that must have been said. Half would let "sold her violin" through
 # for "sold my cello".
@@ -198,10 +197,8 @@ def _unless_name(word: str, names: Collection[str]) -> str:
 
 
 def _voiced(text: str, speaker: str) -> str:
-    """Small models copy a message, its "I" and its speaker's tag included."""
-    said = text.removeprefix(f"{speaker}: ")
-    rewritten = third_person(said, speaker)
-    return rewritten if said == text or speaker in rewritten else f"{speaker} said: {rewritten}"
+    """Small models copy a message, and its "I" then needs the speaker's name."""
+    return f"{speaker}: {text}" if says_i(text) and not text.startswith(f"{speaker}: ") else text
 
 
 def _joined(support: Sequence[Sentence]) -> list[Span]:

@@ -7,7 +7,6 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from xmem.english import claims
-from xmem.english.write_gate import is_statement
 from xmem.hierarchy.builder import Fact
 from xmem.hierarchy.llm import replies
 from xmem.hierarchy.llm.grounding import Turn, ground
@@ -19,6 +18,7 @@ from xmem.text import sentences, terms
 from xmem.tree.tree import Tree
 
 _SUMMARY_CHARS = 600
+_VERBATIM = ("rule", "correction")
 
 
 class Shown(NamedTuple):
@@ -44,7 +44,7 @@ def apply(tree: Tree, shown: Sequence[Shown], reply: Completion) -> tuple[list[F
     found: dict[str, Fact] = {}
     doubtful: set[int] = set()
     for claim in (each for whole in notes.claims for each in _single(whole, speakers)):
-        if fact := _grounded(claim, shown):
+        if (fact := _grounded(claim, shown)) and (fact := _on_own_words(tree, fact, speakers)):
             found.setdefault(f"{fact.span.message} {fact.text}", fact)
         else:
             tree.counts["facts_dropped"] += 1
@@ -94,7 +94,8 @@ def _replaced(
         for key in tree.semantics.by_message[turn.message.key]:
             span = tree.semantics[key].span
             was_read = turn.message.key not in doubtful and span.end <= turn.end
-            if was_read or any(map(span.overlaps, stated)):
+            is_replaced = was_read or any(map(span.overlaps, stated))
+            if is_replaced and tree.semantics[key].label not in _VERBATIM:
                 yield key
 
 
@@ -103,9 +104,32 @@ def _single(claim: Claim, speakers: set[str]) -> list[Claim]:
     tag, _, said = claim.text.partition(": ")
     if tag not in speakers:
         return [claim]
-    names = frozenset(terms(tag))
-    parts = [said[start:end] for start, end in sentences(said)]
-    return [Claim(f"{tag}: {part}", claim.cited) for part in parts if is_statement(part, names)]
+    return [Claim(f"{tag}: {said[start:end]}", claim.cited) for start, end in sentences(said)]
+
+
+def _on_own_words(tree: Tree, fact: Fact, speakers: set[str]) -> Fact | None:
+    """The fact with the label of the clause that it restates, if that is the speaker's own.
+
+    Those are the statements that the tree holds already. A rule or a correction keeps its words.
+    """
+    rows = [
+        [
+            row
+            for key in tree.semantics.by_message[span.message]
+            if (row := tree.semantics[key]).span.overlaps(span)
+        ]
+        for span in (fact.span, *fact.also)
+    ]
+    if not all(rows):
+        return None
+    wanted = claims.content(fact.text, speakers)
+    own = {term for each in rows for row in each for term in terms(row.text)}
+    # A sentence may hold both the speaker's words and another's.
+    others = set(terms(tree.log.quote(fact.span))) - own
+    best = max(rows[0], key=lambda row: len(wanted.intersection(terms(row.text))))
+    if best.label in _VERBATIM or len(wanted & others) > len(wanted & own):
+        return None
+    return fact._replace(label=best.label or "fact")
 
 
 def _grounded(claim: Claim, shown: Sequence[Shown]) -> Fact | None:

@@ -1,0 +1,173 @@
+"""Fits and scores the clause classifier.
+
+python experiments/training/classifier.py fit      writes xmem/models/classifier.safetensors
+python experiments/training/classifier.py score    on the chats that `fit` leaves out
+"""
+
+import os
+import random
+import re
+import sys
+from collections import Counter
+from collections.abc import Iterator
+
+import lora
+import torch
+from torch.nn import functional
+
+import examples
+from examples import Turn
+from xmem.curation.clauses import STATEMENTS, label_of
+from xmem.models.classifier import ADAPTER, ENCODER, LABELS, ClauseClassifier, Utterance
+from xmem.text import last_question
+
+DEPTH, EPOCHS, RATE = int(os.environ.get("DEPTH", 12)), int(os.environ.get("EPOCHS", 4)), 2e-3
+WORD_DROPOUT, UNKNOWN = 0.04, 3
+SMOOTHING = 0.03
+NOT_OWN_WEIGHT = 0.5
+"""A pasted passage has many sentences, and in doubt words are the speaker's."""
+# The labels that each tag allows. The capitals stand for lines of pairs/ and requests/.
+ALLOWED = {
+    "f": ["fact"],
+    "l": ["taste"],
+    "r": ["rule"],
+    "s": ["state"],
+    "k": ["correction"],
+    "j": ["retraction"],
+    "x": ["not_own"],
+    "t": ["small_talk"],
+    "m": ["personal_question"],
+    "c": ["command", "general_question"],
+    "S": ["fact", "change", "taste", "rule", "state"],
+    "T": ["command", "personal_question"],
+    "G": ["general_question"],
+}
+
+classifier = ClauseClassifier()
+
+
+def utterances(chat: list[Turn], blind: float = 0.0) -> Iterator[tuple[Utterance, Turn]]:
+    """`blind` is the share that lose the speaker's last message, as after a pause."""
+    is_assistants = {turn.speaker for turn in chat} <= {"U", "A"}
+    for at, turn in enumerate(chat):
+        other = chat[at - 1].text if at and chat[at - 1].speaker != turn.speaker else ""
+        own = [each.text for each in chat[max(at - 2, 0) : at] if each.speaker == turn.speaker]
+        # What goes on from the last message can't be told without it.
+        is_needed = turn.clauses[0].tag == "x" and len(chat) < 6
+        has_own = own and turn.speaker != "A" and (is_assistants or not other)
+        earlier = own[-1] if has_own and (is_needed or random.random() >= blind) else ""
+        question = other[slice(*last_question(other) or (0, 0))]
+        yield Utterance(turn.text, turn.speaker == "A", question, earlier), turn
+
+
+def restyled(said: Utterance, turn: Turn) -> tuple[Utterance, Turn]:
+    """In casual chats only pasted text has capitals, which the model must not come to rely on.
+
+    The length stays, so the clauses keep their places.
+    """
+
+    def capitalised(text: str) -> str:
+        return re.sub(r"(?:^|(?<=[.!?] ))[a-z]|\bi\b", lambda letter: letter[0].upper(), text)
+
+    style = random.choices([str, str.lower, capitalised], [0.55, 0.15, 0.3])[0]
+    text = style(said.text) if said.text.isascii() else said.text
+    return said._replace(text=text, earlier=style(said.earlier)), turn
+
+
+def tagged(said: Utterance, turn: Turn, size: int) -> Iterator[tuple]:
+    """For each window: its ids, the tokens and targets of each clause, and those of the cuts."""
+    for window in classifier.windows(said, size):
+        parts, cuts = [], {}
+        for first, places in window.sentences:
+            owners = [next(c for c in reversed(turn.clauses) if c.start < end) for _, end in places]
+            for at, owner in enumerate(owners):
+                is_cut = at > 0 and owner is not owners[at - 1]
+                if not at or is_cut:
+                    is_change = owner.tag == "f" and any(sign == ">" for sign, _ in owner.links)
+                    allowed = ["change"] if is_change else ALLOWED[owner.tag]
+                    leans = owner.leans if owner.tag in "flrscm" else None
+                    parts.append(([], [label in allowed for label in LABELS], leans))
+                parts[-1][0].append(first + at)
+                if at and owner.tag != "S":
+                    cuts[first + at] = is_cut
+        ids = [
+            UNKNOWN if at and random.random() < WORD_DROPOUT else token
+            for at, token in enumerate(window.ids)
+        ]
+        yield ids, parts, cuts
+
+
+def epoch() -> list[tuple]:
+    def alone(text: str, tag: str) -> tuple[Utterance, Turn]:
+        return Utterance(text), Turn("U", text, [examples.Clause(text, 0, tag, False, [])])
+
+    said = [
+        each
+        for chat in examples.all_chats(unseen=False)
+        for each in utterances(chat, blind=0.6 if len(chat) > 6 else 0.2)
+    ]
+    requests = examples.all_groups("requests")
+    said += [alone(request, "T" if lines else "G") for request, lines in requests]
+    stated = [
+        text for first, lines in examples.all_groups("pairs") for _, text in [("", first), *lines]
+    ]
+    said += [alone(text, "S") for text in random.sample([t for t in stated if "?" not in t], 600)]
+    # Small windows stand for the later parts of a long message.
+    return [
+        each for pair in said for each in tagged(*restyled(*pair), random.choice([160] * 5 + [48]))
+    ]
+
+
+def fit() -> None:
+    random.seed(0)
+    encoder = lora.Encoder(ENCODER, DEPTH)
+    size = encoder.frozen["deberta.embeddings.LayerNorm.bias"].numel()
+    encoder.learn("tags.weight", torch.zeros(len(LABELS) + 2, size))
+    encoder.learn("tags.bias", torch.tensor([0.0] * len(LABELS) + [-3.0, -2.0]))
+
+    def loss(batch: list[tuple], states: torch.Tensor) -> torch.Tensor:
+        tags = encoder.head(states, "tags")
+        parts = [(row, *part) for row, (_, own, _) in enumerate(batch) for part in own]
+        pooling = torch.zeros(len(parts), *tags.shape[:2])
+        for at, (row, tokens, *_) in enumerate(parts):
+            pooling[at, row, tokens] = 1 / len(tokens)
+        means = pooling.flatten(1) @ tags.flatten(0, 1)
+        allowed = torch.tensor([part[2] for part in parts])
+        logs = means[:, :-2].log_softmax(1)
+        costs = -logs.masked_fill(~allowed, -1e4).logsumexp(1) - SMOOTHING * logs.mean(1)
+        labels = costs @ torch.where(allowed[:, LABELS.index("not_own")], NOT_OWN_WEIGHT, 1.0)
+        leans = {at: part[3] for at, part in enumerate(parts) if part[3] is not None}
+        cuts = {
+            row * tags.shape[1] + at: is_cut
+            for row, (*_, own) in enumerate(batch)
+            for at, is_cut in own.items()
+        }
+        binary = _binary(means[:, -1], leans) + _binary(tags[..., -2].flatten(), cuts)
+        return (labels + binary / 2) / len(parts)
+
+    lora.fit(encoder, [epoch() for _ in range(EPOCHS)], loss, RATE, ADAPTER)
+
+
+def _binary(logits: torch.Tensor, targets: dict[int, bool]) -> torch.Tensor:
+    wanted = torch.tensor(list(targets.values()), dtype=torch.float)
+    return functional.binary_cross_entropy_with_logits(
+        logits[list(targets)], wanted, reduction="sum"
+    )
+
+
+def score() -> None:
+    """Each written clause counts once, with the label that is given to its middle."""
+    said = [each for chat in examples.all_chats(unseen=True) for each in utterances(chat)]
+    found: dict[str, Counter[str]] = {tag: Counter() for tag in ALLOWED if tag.islower()}
+    for (_, turn), clauses in zip(said, classifier([each for each, _ in said]), strict=True):
+        for wanted in turn.clauses:
+            middle = wanted.start + len(wanted.text) // 2
+            given = next((each for each in clauses if each.end > middle), clauses[-1])
+            found[wanted.tag][label_of(given)] += 1
+    for tag, counts in found.items():
+        kept = sum(counts[label] for label in STATEMENTS) / max(counts.total(), 1)
+        print(f"{tag}: {counts.total()} clauses, {kept:.1%} kept: {dict(counts.most_common())}")
+
+
+if __name__ == "__main__":
+    {"fit": fit, "score": score}.get(sys.argv[-1], lambda: sys.exit(__doc__))()

@@ -1,0 +1,107 @@
+"""A message's clauses, each with the label that its structure or the classifier gives it."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from xmem.models.classifier import Classifier, Clause, Utterance
+from xmem.nodes import Kind, Label, Message, Span
+from xmem.pasted import pasted
+from xmem.text import blank, last_question
+
+STATEMENTS: dict[Label | None, Kind] = {
+    "fact": "fact",
+    "change": "fact",
+    "correction": "fact",
+    "taste": "preference",
+    "rule": "preference",
+    "state": "state",
+}
+"""The labels of the clauses that become semantics, and the kind that each gives."""
+
+_KEPT = 0.35
+_REPORTS = 0.9
+_RETRACTS = 0.7
+# The least chance at which each is taken, tried in this order. A state will lapse, so it must be
+# surer than not. A "change" only has the judge look more widely.
+_SURE: dict[Label, float] = {
+    "rule": 0.5,
+    "taste": 0.5,
+    "state": 0.6,
+    "correction": 0.5,
+    "change": 0.15,
+}
+
+
+class Exchange(NamedTuple):
+    """A message with the turn before it, and with its speaker's own `earlier` turn."""
+
+    message: Message
+    previous: Message | None = None
+    earlier: Message | None = None
+
+    @property
+    def question(self) -> Span | None:
+        """What another speaker has just asked."""
+        previous = self.previous
+        if not previous or previous.role not in ("user", "assistant") or previous is self.earlier:
+            return None
+        asked = last_question(previous.content) if previous.extract else None
+        is_others = previous.speaker != self.message.speaker
+        return Span(previous.key, *asked) if asked and is_others else None
+
+    @property
+    def utterance(self) -> Utterance:
+        message, previous, asked = self.message, self.previous, self.question
+        question = previous.content[asked.start : asked.end] if previous and asked else ""
+        # People seldom dictate or play roles to each other, and reading it takes time.
+        is_to_assistant = previous and (previous is self.earlier or previous.role != "user")
+        has_earlier = message.role == "user" and is_to_assistant
+        earlier = self.earlier.content if self.earlier and has_earlier else ""
+        own = blank(message.content, pasted(message.content))
+        return Utterance(own, message.role == "assistant", question, earlier)
+
+
+class Labelled(NamedTuple):
+    span: Span
+    label: Label
+    leans: bool
+
+
+def labelled(exchanges: Sequence[Exchange], classifier: Classifier) -> list[list[Labelled]]:
+    """Code fences and block quotes give no clause."""
+    found = classifier([each.utterance for each in exchanges]) if exchanges else []
+    return [
+        [
+            Labelled(Span(message.key, each.start, each.end), _label(message, each), each.leans)
+            for each in clauses
+        ]
+        for (message, *_), clauses in zip(exchanges, found, strict=True)
+    ]
+
+
+def label_at(span: Span, clauses: Sequence[Labelled]) -> Label:
+    """That of the clause which has the most of the span's characters."""
+    shared = [
+        (min(span.end, each.span.end) - max(span.start, each.span.start), each.label)
+        for each in clauses
+        if each.span.overlaps(span)
+    ]
+    label = max(shared, default=(0, "not_own"))[1]
+    return "fact" if label in ("correction", "retraction") else label
+
+
+def label_of(clause: Clause) -> Label:
+    """In doubt a clause is kept as a fact, unless it is likelier to be another's words."""
+    if clause.chance("retraction") > _RETRACTS:
+        return "retraction"
+    if clause.chance(*filter(None, STATEMENTS)) > max(_KEPT, clause.chance("not_own")):
+        return next((label for label in _SURE if clause.chance(label) > _SURE[label]), "fact")
+    others = (label for label in clause.chances if label not in (*STATEMENTS, "retraction"))
+    return max(others, key=clause.chance, default="small_talk")
+
+
+def _label(message: Message, clause: Clause) -> Label:
+    """An assistant may report what it did. Its advice is nobody's fact or rule."""
+    if message.role == "user":
+        return label_of(clause)
+    return "fact" if clause.chance("fact", "change") > _REPORTS else "not_own"

@@ -1,0 +1,68 @@
+"""What a speaker corrects or takes back at once: "Sorry, I meant Thursday", "Just kidding"."""
+
+from collections.abc import Callable, Sequence
+
+from xmem.english.claims import values
+from xmem.hierarchy.builder import Fact
+from xmem.nodes import Semantic, Span
+from xmem.text import terms
+from xmem.tree.tree import Tree
+
+
+def amended(
+    earlier: Sequence[Fact], facts: Sequence[Fact], quote: Callable[[Span], str]
+) -> list[Fact]:
+    """The facts of a speaker's last message and of this one, as the amendments leave them.
+
+    What is retracted was never meant, and goes. A correction leans on the fact that it corrects,
+    which it will retire.
+    """
+    kept = list(earlier)
+    for fact in facts:
+        if fact.label == "retraction":
+            message = kept.pop().span.message if kept else 0
+            kept = [f for f in kept if (f.span.message, f.label) != (message, "change")]
+        elif fact.label == "correction":
+            kept.append(_correction(fact, kept, quote))
+        else:
+            kept.append(fact)
+    return kept
+
+
+def _correction(fact: Fact, before: Sequence[Fact], quote: Callable[[Span], str]) -> Fact:
+    """It takes over the words of the fact, with the right value in brackets for the wrong one."""
+    if not before:
+        return fact._replace(label="fact")
+    said = quote(fact.span)
+    new = {kind for kind, _ in values(said)}
+
+    def likeness(other: Fact) -> tuple[bool, int]:
+        words = quote(other.span)
+        shared = set(terms(said)) & set(terms(words))
+        return any(kind in new for kind, _ in values(words)), len(shared)
+
+    wrong = max(reversed(before), key=likeness)
+    speaker, _, lead = wrong.text.partition(": ")
+    text = f"{speaker}: {_with_value(lead, said)} {fact.text.partition(': ')[2]}"
+    also = (*filter(None, [wrong.question]), *wrong.also)
+    return Fact(text, fact.span, wrong.span, also, "correction")
+
+
+def _with_value(lead: str, said: str) -> str:
+    """Only where there is no doubt which value is meant."""
+    old = [(kind, at, lead[slice(*at)].lower()) for kind, at in values(lead)]
+    for kind, (start, end) in values(said):
+        if all(said[start:end].lower() != words for *_, words in old):
+            rivals = [at for other, at, _ in old if other == kind]
+            if len(rivals) == 1:
+                return f"{lead[: rivals[0][0]]}[{said[start:end]}]{lead[rivals[0][1] :]}"
+    return lead
+
+
+def declared_ended(tree: Tree, row: Semantic) -> list[int]:
+    """The wordings that a statement retires by its speaker's word, so that no judge is asked."""
+    graph = tree.semantics
+    ended = [key for key in row.marks.replaces if key in graph]
+    if row.label == "correction" and (wrong := row.question):
+        ended += [key for key in graph.by_message[wrong.message] if graph[key].span.overlaps(wrong)]
+    return [each.key for key in ended for each in graph.wordings(key) if each.order < row.order]
