@@ -4,12 +4,12 @@ python experiments/training/classifier.py fit      writes xmem/models/classifier
 python experiments/training/classifier.py score    on the chats that `fit` leaves out
 """
 
-import os
 import random
 import re
 import sys
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 
 import lora
 import torch
@@ -21,10 +21,15 @@ from xmem.curation.clauses import STATEMENTS, label_of
 from xmem.models.classifier import ADAPTER, ENCODER, LABELS, ClauseClassifier, Utterance
 from xmem.text import last_question
 
-DEPTH, EPOCHS, RATE = int(os.environ.get("DEPTH", 12)), int(os.environ.get("EPOCHS", 4)), 2e-3
-WORD_DROPOUT, UNKNOWN = 0.04, 3
+DEPTH, EPOCHS, RATE = 12, 5, 2e-3
+ROLE_PLAY = re.compile(r"(?i)role.?play|pretend|in character|you(?:'re| are| be) (?:a|the|my) ")
+LEAD_IN = re.compile(
+    rf"{ROLE_PLAY.pattern}|:$|imagin|suppos|hypothet|experiment|scenario|daydream|let'?s say|what if"
+)
+CAPITALISED, JOINED = 0.25, 2000
+WORD_DROPOUT, UNKNOWN = 0.02, 3
 SMOOTHING = 0.03
-NOT_OWN_WEIGHT = 0.5
+NOT_OWN_WEIGHT = 0.7
 """A pasted passage has many sentences, and in doubt words are the speaker's."""
 # The labels that each tag allows. The capitals stand for lines of pairs/ and requests/.
 ALLOWED = {
@@ -69,9 +74,50 @@ def restyled(said: Utterance, turn: Turn) -> tuple[Utterance, Turn]:
     def capitalised(text: str) -> str:
         return re.sub(r"(?:^|(?<=[.!?] ))[a-z]|\bi\b", lambda letter: letter[0].upper(), text)
 
-    style = random.choices([str, str.lower, capitalised], [0.55, 0.15, 0.3])[0]
-    text = style(said.text) if said.text.isascii() else said.text
-    return said._replace(text=text, earlier=style(said.earlier)), turn
+    style = capitalised if random.random() < CAPITALISED else str
+    return said._replace(text=style(said.text), earlier=style(said.earlier)), turn
+
+
+def joined(clauses: list[examples.Clause]) -> tuple[Utterance, Turn]:
+    turn = Turn("U", "", [])
+    for clause in clauses:
+        turn.text += " " * bool(turn.text)
+        turn.clauses.append(replace(clause, start=len(turn.text)))
+        turn.text += clause.text
+    return Utterance(turn.text), turn
+
+
+def recombined(said: list[tuple[Utterance, Turn]]) -> Iterator[tuple[Utterance, Turn]]:
+    """Ordinary facts after a lead-in, so that only the lead-in tells that they are not the
+    speaker's, and pairs of messages as one, so that a paste doesn't taint all around it."""
+    turns = [turn for _, turn in said if turn.speaker == "U"]
+    own = [
+        c
+        for turn in turns
+        for c in turn.clauses
+        if c.tag in "fl" and re.match("(?i)(i|my|we) ", c.text)
+    ]
+
+    def played() -> list[examples.Clause]:
+        texts = [each.text.rstrip(",.") + "." for each in random.sample(own, random.randint(1, 3))]
+        return [examples.Clause(text, 0, "x", False, []) for text in texts]
+
+    for utterance, turn in said:
+        at = next((at for at, each in enumerate(turn.clauses) if each.tag == "x"), None)
+        if at and LEAD_IN.search(turn.clauses[at - 1].text):
+            yield joined([*turn.clauses[:at], *played(), *turn.clauses[at + 1 :]])
+        elif at == 0 and ROLE_PLAY.search(utterance.earlier):
+            for each, new in (joined(played()) for _ in range(2)):
+                yield each._replace(earlier=utterance.earlier), new
+    for _ in range(JOINED):
+        first, second = random.sample(turns, 2)
+        if (
+            first.clauses[-1].tag in "flrs"
+            and second.clauses[0].tag in "flrsc"
+            and not second.clauses[0].leans
+        ):
+            ended = replace(first.clauses[-1], text=first.clauses[-1].text.rstrip(".") + ".")
+            yield joined([*first.clauses[:-1], ended, *second.clauses])
 
 
 def tagged(said: Utterance, turn: Turn, size: int) -> Iterator[tuple]:
@@ -84,7 +130,9 @@ def tagged(said: Utterance, turn: Turn, size: int) -> Iterator[tuple]:
                 is_cut = at > 0 and owner is not owners[at - 1]
                 if not at or is_cut:
                     is_change = owner.tag == "f" and any(sign == ">" for sign, _ in owner.links)
-                    allowed = ["change"] if is_change else ALLOWED[owner.tag]
+                    # A request that comes with more is seldom one that anyone might make.
+                    tag = "T" if owner.tag == "c" and len(turn.clauses) > 1 else owner.tag
+                    allowed = ["change"] if is_change else ALLOWED[tag]
                     leans = owner.leans if owner.tag in "flrscm" else None
                     parts.append(([], [label in allowed for label in LABELS], leans))
                 parts[-1][0].append(first + at)
@@ -106,6 +154,7 @@ def epoch() -> list[tuple]:
         for chat in examples.all_chats(unseen=False)
         for each in utterances(chat, blind=0.6 if len(chat) > 6 else 0.2)
     ]
+    said += list(recombined(said))
     requests = examples.all_groups("requests")
     said += [alone(request, "T" if lines else "G") for request, lines in requests]
     stated = [

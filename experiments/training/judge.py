@@ -8,7 +8,6 @@ The pairs of a chat are those that a memory puts to its judge, when it is told t
 """
 
 import json
-import os
 import random
 import sys
 from collections import Counter
@@ -34,7 +33,7 @@ from xmem.models.entailment import ADAPTER, DEFAULT_ENTAILMENT, CrossEncoderEnta
 from xmem.tree.scale import measure_scale
 
 WEIGHTS = Path(relations.__file__).with_name("weights.json")
-EPOCHS, RATE, FIRST_LAYER = int(os.environ.get("EPOCHS", 2)), 7e-4, 3
+EPOCHS, RATE, FIRST_LAYER = 2, 7e-4, 3
 EASY = 2500
 """How many unrelated pairs that fail the screen an epoch has, beside all that pass it."""
 LEAST_USES = 8
