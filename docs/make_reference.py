@@ -34,6 +34,7 @@ SECTIONS = {
         errors.UnavailableError ModelError errors.LoadError""",
     "Configuration": "Settings.",
     "Parts for writing": """hierarchy.builder.Builder hierarchy.builder.Fact LLMBuilder.
+        models.classifier.Classifier models.classifier.Utterance models.classifier.Clause
         hierarchy.linking.Judge curation.relations.Pair curation.guards.Statement
         hierarchy.objective.Objective tree.theme_index.Partition""",
     "Parts for reading": """retrieval.ranker.Ranker retrieval.query.ParsedQuery

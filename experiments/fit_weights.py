@@ -1,4 +1,4 @@
-"""Print the package's ranking weights, fitted again on the `dev` splits of three data sets.
+"""Print the package's ranking weights, fitted again on the `dev` splits of four data sets.
 
 Any change to the facts or features moves the weights a little, and calls for new scores. To adopt
 them, put the output in the place of xmem/retrieval/weights.json.
@@ -12,6 +12,7 @@ DATASETS = (
     ["dataset=locomo", "dataset.split=dev"],
     ["dataset=locomo_rough"],
     ["dataset=longmemeval_part", "dataset.split=dev"],
+    ["dataset=histories", "dataset.split=dev"],
 )
 UNCURATED = ["settings.curation.supersede=false", "settings.curation.consolidate=false"]
 

@@ -1,11 +1,12 @@
 import os
 import shutil
 import time
+from functools import wraps
 
 import llama
 import postgres
 import pytest
-from fakes import HashEmbedder, ScriptedReader
+from fakes import HashEmbedder, ScriptedReader, by_sentence
 from hypothesis import HealthCheck, settings
 
 import xmem
@@ -49,6 +50,22 @@ def _no_other_entailment(entailment):
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("xmem.vault.relate", sparing)
+        yield
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _fakes_go_together():
+    """A vault with the fake embedder has the fake classifier, unless it is given another."""
+    real = xmem.Vault.__init__
+
+    @wraps(real)
+    def opened(vault, *location, **parts):
+        if isinstance(parts.get("embedder"), HashEmbedder):
+            parts.setdefault("classifier", by_sentence)
+        real(vault, *location, **parts)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(xmem.Vault, "__init__", opened)
         yield
 
 

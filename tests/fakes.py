@@ -6,7 +6,10 @@ import zlib
 
 import numpy as np
 
+from xmem.english.wording import substance
+from xmem.models.classifier import Clause
 from xmem.models.reader import Reply
+from xmem.text import sentences
 
 # The overrides that give a benchmark run these models.
 FAKES = [
@@ -40,6 +43,30 @@ class HashEmbedder:
                     size=self.size
                 )
         return vectors
+
+
+_LABELS = {
+    "personal_question": r".*\?$",
+    "rule": r"(always|never|from now on|keep|i prefer)\b",
+    "taste": r"i (like|love|hate)\b",
+    "state": r"i('m| am| feel| have)\b.* today\b",
+}
+
+
+def by_sentence(utterances):
+    """A classifier for which each sentence is a clause, and a fact unless its form says otherwise.
+
+    The first sentence after a question leans on it.
+    """
+
+    def clause(said, start, end):
+        text = said.text[start:end]
+        labels = (label for label, form in _LABELS.items() if re.match(form, text, re.IGNORECASE))
+        is_reply = bool(said.question) and not said.text[:start].strip()
+        label = next(labels, "fact" if substance(text) or is_reply else "small_talk")
+        return Clause(start, end, {label: 1.0}, is_reply)
+
+    return [[clause(said, *each) for each in sentences(said.text)] for said in utterances]
 
 
 class ScriptedReader:

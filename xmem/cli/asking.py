@@ -20,7 +20,8 @@ def register(commands: Commands) -> None:
     add("--level", choices=get_args(Level), default="message")
     add("-k", "--k", type=int, default=10, help="how many (%(default)s)")
     commands.add("recall", _recall, "Print a context for a prompt.", _query, _gated)
-    commands.add("ask", _ask, "Answer a question from memory.", _query, _gated)
+    add = commands.add("ask", _ask, "Answer a question from memory.", _query, _gated).add_argument
+    add("--no-decline", dest="decline", action="store_false", help="guess if there is no answer")
 
     text = "Print an agent's prompt as JSON chat messages."
     add = commands.add("prompt", _prompt, text, options.wide_scope, _asker).add_argument
@@ -75,7 +76,8 @@ def _recall(arguments: Namespace) -> str:
 
 def _ask(arguments: Namespace) -> str:
     with open_memory(arguments, **_readers(arguments)) as memory:
-        answer = memory.ask(arguments.query, **picked(arguments, "budget", "gate", *_ASKING))
+        given = picked(arguments, "budget", "gate", "decline", *_ASKING)
+        answer = memory.ask(arguments.query, **given)
     if arguments.json:
         return as_json(answer)
     if answer.cut:

@@ -18,7 +18,7 @@ STATEMENTS: dict[Label | None, Kind] = {
 }
 """The labels of the clauses that become semantics, and the kind that each gives."""
 
-_KEPT = 0.35
+_KEPT = 0.2
 _REPORTS = 0.9
 _RETRACTS = 0.7
 # The least chance at which each is taken, tried in this order. A state will lapse, so it must be
@@ -91,10 +91,10 @@ def label_at(span: Span, clauses: Sequence[Labelled]) -> Label:
 
 
 def label_of(clause: Clause) -> Label:
-    """In doubt a clause is kept as a fact, unless it is likelier to be another's words."""
+    """In doubt a clause is kept as a fact, unless it is far likelier to be another's words."""
     if clause.chance("retraction") > _RETRACTS:
         return "retraction"
-    if clause.chance(*filter(None, STATEMENTS)) > max(_KEPT, clause.chance("not_own")):
+    if clause.chance(*filter(None, STATEMENTS)) > max(_KEPT, clause.chance("not_own") / 2):
         return next((label for label in _SURE if clause.chance(label) > _SURE[label]), "fact")
     others = (label for label in clause.chances if label not in (*STATEMENTS, "retraction"))
     return max(others, key=clause.chance, default="small_talk")

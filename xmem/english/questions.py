@@ -22,7 +22,7 @@ _ASKS_COUNT = re.compile(r"\bhow (?:many|often)\b|\b(?:list|all|every)\b", re.I)
 # "You told me", "did you suggest": the asker wants the assistant's words, not their own.
 _ASKS_REPLY = re.compile(
     r"\b(?:did you (?!know)|you (?:\w{2,}ed|said|told|gave|wrote|made|sent)\b"
-    r"|your (?:\w+ )?(?:answer|reply|advice|suggestion|recommendation|list))",
+    r"|(?:of|was|were|in|from) your\b|your (?:\w+ )?(?:answer|reply|advice|suggestion|list))",
     re.IGNORECASE,
 )
 _ASKS_FORMER = re.compile(

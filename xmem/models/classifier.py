@@ -23,7 +23,8 @@ ENCODER = "MoritzLaurer/deberta-v3-xsmall-zeroshot-v1.1-all-33"
 ADAPTER = Path(__file__).with_name("classifier.safetensors")
 LABELS: tuple[Label, ...] = get_args(Label)
 
-CUT = 0.0
+_CUT = -1.0
+"""The least log-odds of a cut. A clause too many costs less than a fact retired with another."""
 _WINDOW_TOKENS = 160
 _CONTEXT_TOKENS = 28
 _CHARS_PER_TOKEN = 12
@@ -154,7 +155,7 @@ def _clauses(text: str, window: Window, tags: np.ndarray) -> Iterator[Clause]:
         own = tags[first : first + len(places)]
         cuts = [
             at
-            for at in np.flatnonzero(own[:, -2] > CUT).tolist()
+            for at in np.flatnonzero(own[:, -2] > _CUT).tolist()
             if at and _opens(text, places[at][0])
         ]
         for start, end in pairwise([0, *cuts, len(places)]):

@@ -7,6 +7,7 @@ from xmem.models.reader import Reader, Reply
 from xmem.results import Answer, Decision
 from xmem.retrieval.prompt import Prompt
 from xmem.retrieval.query import ParsedQuery
+from xmem.text import words
 
 NO_INFORMATION = "No information available"
 NOTHING_TO_GO_ON = f"{NO_INFORMATION}: the memory has nothing to go on."
@@ -54,4 +55,4 @@ def _unanswerable(reply: Reply) -> float:
         for token, logprob in (reply.alternatives[0] if reply.alternatives else ())
         if len(start := token.strip().lower()) > 1 and _WORD.startswith(start)
     ]
-    return sum(starts) or float(_WORD in reply.text.lower())
+    return sum(starts) or float(words(reply.text)[:1] == [_WORD])

@@ -87,10 +87,18 @@ def find_candidates(
     sizes = np.array([at.size for at in turns.positions])
     asks, did = np.array([_tone(tree, key) for key in turns.passages]).T
     features = _matches(tree, query, turns, sizes, asks) | _traits(tree, query, turns, sizes)
+    # What an assistant replied is found by the request that it replied to.
+    is_reply = features["assistant"] & query.asks.reply
+    features |= {
+        f"reply_{name}": is_reply * features[f"before_{name}"] for name in ("dense", "keyword")
+    }
     own = _semantic_matches(tree, query, semantics)
     for name in ("dense", "keyword", "theme"):
         features[f"fact_{name}"] = _best_by_group(own[name][counts], homes[counts], len(rows))
     features |= {"did": did, "has_fact": np.bincount(homes[counts], minlength=len(rows)) > 0}
+    # Asked how things are, a fact that tells of a change is likelier to be the answer.
+    own["change"] = _if_asked(not query.asks.past, _is_change, tree, semantics)
+    features["fact_change"] = _best_by_group(own["change"][counts], homes[counts], len(rows))
     if for_passages:
         own = {name: values[unplain] for name, values in own.items()}
         semantics, homes = in_doubt, homes[unplain]
@@ -151,6 +159,7 @@ def _traits(tree: Tree, query: ParsedQuery, turns: Turns, sizes: np.ndarray) -> 
         "turn_length": _log_length(np.bincount(turns.of, sizes))[turns.of],
         "new_words": np.log1p(np.minimum(tree.log.keywords.firsts(turns.passages), 10)),
         "speaker": np.array([at.speaker in query.speakers for at in positions]),
+        "assistant": np.array([not at.is_users for at in positions]),
         "period": _in_period(query, positions),
         "timed": timed,
         "turn_timed": _in_any(timed, turns)[turns.of],
@@ -206,6 +215,10 @@ def _is_timed(tree: Tree, passage: int) -> bool:
 @until_removal
 def _is_fact_timed(tree: Tree, key: int) -> bool:
     return mentions_time(tree.semantics[key].text)
+
+
+def _is_change(tree: Tree, key: int) -> bool:
+    return tree.semantics[key].label == "change"
 
 
 @until_removal

@@ -32,6 +32,7 @@ class Position(NamedTuple):
     goes_on: bool
     """It was said in one go with that passage."""
     speaker: str
+    is_users: bool
     episode: int
     day: tuple[str | None, date]
     rows: list[int]
@@ -55,6 +56,7 @@ def position(tree: Tree, key: int) -> Position:
             row.links
             or row.same_as
             or row.superseded_by
+            or tree.semantics.later.get(row.key)
             or row.key in tree.semantics.later_wordings
         )
         is_marked = row.marks is not NO_MARKS and row.marks != NO_MARKS
@@ -62,7 +64,8 @@ def position(tree: Tree, key: int) -> Position:
             is_plain = False
     size, day = span.end - span.start, (message.session, message.time.date())
     episode = tree.log.episode_of[span.message]
-    return Position(span, key, size, before, goes_on, message.speaker, episode, day, rows, is_plain)
+    who = message.speaker, message.role == "user"
+    return Position(span, key, size, before, goes_on, *who, episode, day, rows, is_plain)
 
 
 @until_change

@@ -41,7 +41,7 @@ def intent_of(request: ReadRequest, trees: Trees, classifier: Classifier) -> Int
     chance = min((each.chance("general_question", "small_talk") for each in clauses), default=0.0)
     asking = (each for each in clauses if each.chance("small_talk") < 0.5)
     lead = ""
-    if any(each.leans for each in islice(asking, 1)):
+    if not request.as_of and any(each.leans for each in islice(asking, 1)):
         recent = _last_turns(trees) if request.recent is None else request.recent
         lead = " ".join(turn[:_LEAD_CHARS] for turn in recent[-_LEAD_TURNS:])
     return Intent(0.0 if lead else float(np.interp(chance, _CHANCES, _NEEDS)), lead)

@@ -11,6 +11,7 @@ from typing import Any
 
 from xmem.errors import InputError
 from xmem.nodes import Branch, Episode, Message, Passage, Span, Tombstone
+from xmem.pasted import without_recalled
 from xmem.text import GAP, blank, keywords, keywords_of_each, one_line
 from xmem.tree.changes import Changes, LastKeys
 from xmem.tree.keywords import KeywordIndex
@@ -207,7 +208,7 @@ def _unseen(log: MessageLog, messages: Sequence[Message]) -> list[Message]:
 
 def _difference(stored: Message, given: Message) -> str | None:
     """Forgotten words can't be compared."""
-    if blank(given.content, stored.erased) != stored.content:
+    if blank(given.content, stored.erased) != without_recalled(stored.content):
         return "other text"
     if given.tool_calls != stored.tool_calls and not (
         GAP in repr(stored.tool_calls) and given.call_ids == stored.call_ids

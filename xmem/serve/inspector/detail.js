@@ -16,7 +16,13 @@ const ERASES = {
   episode: "This erases all of the episode's messages, and the facts drawn from them.",
   message: "This erases the message, and the facts drawn from it.",
 };
-const LINKS = { exceptions: "Exceptions", exception_to: "Exception to", summary: "Summarised in" };
+const LINKS = {
+  exceptions: "Exceptions",
+  exception_to: "Exception to",
+  may_supersede: "May replace",
+  maybe_superseded_by: "May be replaced by",
+  summary: "Summarised in",
+};
 
 const panel = byId("detail");
 const dialog = byId("edit");
