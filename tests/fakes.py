@@ -113,3 +113,16 @@ class ScriptedReader:
             self.count_tokens(prompt),
             alternatives=listed,
         )
+
+
+class DoubtingReader(ScriptedReader):
+    """Where it may, it says that a prompt which holds `doubted` can't be answered."""
+
+    def __init__(self, doubted):
+        super().__init__()
+        self.doubted = doubted
+
+    def generate(self, prompt):
+        if "unanswerable" in prompt and self.doubted in prompt:
+            return self._reply(prompt, "unanswerable", 0.0)
+        return super().generate(prompt)
