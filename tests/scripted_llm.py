@@ -4,7 +4,7 @@ import re
 from datetime import timedelta
 
 from conversations import START, turns
-from fakes import HashEmbedder, ScriptedReader
+from fakes import HashEmbedder, ScriptedReader, by_sentence
 
 import xmem
 from xmem.models.llm import Completion
@@ -52,16 +52,15 @@ def naming(prompt):
     return "\n".join(f"{n}: Everyday matters" for n in re.findall(r"Group (\d+)", prompt))
 
 
-def opened(llm=None, path=":memory:", settings=None, **options):
+def opened(llm=None, path=":memory:", settings=None, classifier=by_sentence, **options):
     builder = llm and xmem.LLMBuilder(llm, **options)
-    return xmem.open(
-        path, embedder=HashEmbedder(), reader=ScriptedReader(), builder=builder, settings=settings
-    )
+    models = {"embedder": HashEmbedder(), "reader": ScriptedReader(), "classifier": classifier}
+    return xmem.open(path, builder=builder, settings=settings, **models)
 
 
-def built(llm, *said, path=":memory:"):
+def built(llm, *said, path=":memory:", classifier=by_sentence):
     """A memory of the "Name: text" lines, whose sitting a later message has closed."""
-    memory = opened(llm, path).memory("ana")
+    memory = opened(llm, path, classifier=classifier).memory("ana")
     memory.add([*turns(*said), LATER])
     return memory
 

@@ -143,5 +143,7 @@ def test_every_read_works_on_next_to_nothing(memory, said):
     assert_sound(memory)
     for level in ("message", "episode", "semantic", "theme"):
         assert len(memory.search("bees", level)) <= len(said)
-    assert bool(memory.recall("bees").text) == any(said)
-    assert ("nothing to go on" in memory.ask("What do I keep?").text) != any(said)
+    has_bees, answer = "bees" in repr(said), memory.ask("What do I keep?").text
+    assert bool(memory.recall("bees").text) == has_bees
+    assert answer.startswith("No information available") != has_bees
+    assert any(said) or "nothing to go on" in answer

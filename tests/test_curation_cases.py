@@ -128,7 +128,7 @@ def test_a_year_later_the_trait_is_current_and_the_state_is_not(memory):
     memory.add([said("I'm exhausted today.", 0), said("I'm diabetic.", 1)])
     assert len(memory.semantics()) == 2
     (trait,) = memory.semantics(now=day(366))
-    assert (trait.text, trait.age_days) == ("Ana is diabetic.", 365)
+    assert (trait.text, trait.age_days) == ("Ana: I'm diabetic.", 365)
     assert trait.importance >= 0.5
     recall = memory.recall("What should a doctor know of my health?", gate=False, now=day(366))
     assert [(each.text, each.age_days) for each in recall.items] == [(trait.text, 365)]
@@ -161,7 +161,7 @@ def test_a_forgotten_word_is_nowhere(tmp_path, vault):
         "quillfern" not in repr([everything(ana), ana.audit(), ana.prompt("Locker word?")]).lower()
     )
     assert b"quillfern" not in on_disk(tmp_path)
-    assert texts(ana.search("swimming", "semantic")) == ["Ana swims on Fridays."]
+    assert texts(ana.search("swimming", "semantic")) == ["Ana: I swim on Fridays."]
     assert_sound(ana)
 
 
@@ -170,6 +170,6 @@ def test_nothing_is_derived_across_actors_or_from_a_private_note(vault):
     vault.memory("ben").add(said("I work as a pilot.", 1))
     vault.memory("ana", agent="coach").add(said("I now work as a QUILLFERN glazier.", 2))
     other = vault.memory("ana", agent="planner")
-    assert texts(other.semantics()) == ["Ana works as a glazier."]
+    assert texts(other.semantics()) == ["Ana: I work as a glazier."]
     assert "QUILLFERN" not in repr([everything(other), other.prompt("Where do I work?")])
     assert [fact.sources for fact in vault.memory("ben").semantics()] == [("d1",)]

@@ -29,7 +29,10 @@ def test_a_stored_time_is_one_moment_in_any_zone(location, tmp_path, zone):
         (copy := vault.memory("copy")).import_(tmp_path / "export")
         assert copy.messages()[0].time == datetime(2024, 3, 1, 3, tzinfo=UTC)
         (fact,) = copy.semantics()
-    assert (fact.text, fact.last_used) == ("Ana's home is Ghent.", datetime(2024, 3, 2, tzinfo=UTC))
+    assert (fact.text, fact.last_used) == (
+        "Ana: My home is Ghent.",
+        datetime(2024, 3, 2, tzinfo=UTC),
+    )
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,12 @@
 from pathlib import Path
 
 import pytest
+from curated import opened, texts
 from hydra.utils import instantiate
 from omegaconf import OmegaConf
 
 import xmem
-from xmem.english.voice import third_person
+from xmem.models.classifier import built_in_classifier
 
 
 @pytest.mark.parametrize(
@@ -20,27 +21,18 @@ from xmem.english.voice import third_person
         "Je me lève à six heures.",
         "Im Sommer fahren wir nach Rom.",
         "Anna arbeitet im Krankenhaus.",
+        "i miss kraków",
+        "im in los angeles",
+        "im a med student",
+        "I adore crème brûlée.",
+        "Dancing helps me de-stress.",
+        "I study 陶艺.",
     ],
 )
-def test_another_language_is_quoted_as_it_was_said(fake_memory, said):
-    fake_memory.add({"name": "Ana", "content": said})
-    assert [each.text for each in fake_memory.semantics()] == [f"Ana said: {said}"]
-    assert third_person(said, "Ana", question=True) == said
-
-
-@pytest.mark.parametrize(
-    ("said", "fact"),
-    [
-        ("i miss kraków", "Ana misses kraków"),
-        ("im in los angeles", "Ana is in los angeles"),
-        ("im a med student", "Ana is a med student"),
-        ("I adore crème brûlée.", "Ana adores crème brûlée."),
-        ("Dancing helps me de-stress.", "Dancing helps Ana de-stress."),
-        ("I study 陶艺.", "Ana studies 陶艺."),
-    ],
-)
-def test_english_with_borrowed_words_is_english(said, fact):
-    assert third_person(said, "Ana") == fact
+def test_other_languages_and_borrowed_words_are_quoted_as_they_were_said(said):
+    with opened(classifier=built_in_classifier()) as vault:
+        (ana := vault.memory("ana")).add({"name": "Ana", "content": said})
+        assert " ".join(text.removeprefix("Ana: ") for text in texts(ana.semantics())) == said
 
 
 def test_the_multilingual_embedder_finds_across_languages():

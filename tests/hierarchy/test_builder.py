@@ -1,66 +1,84 @@
+"""What the default builder makes of a message."""
+
 import pytest
 from conversations import turns
+from curated import opened, texts
 
-from xmem.english.voice import third_person
+from xmem.models.classifier import built_in_classifier
+
+
+@pytest.fixture
+def ana():
+    with opened(classifier=built_in_classifier()) as vault:
+        yield vault.memory("ana")
 
 
 @pytest.mark.parametrize(
-    ("said", "fact"),
+    "said",
     [
-        ("I live in Tartu.", "Ana lives in Tartu."),
-        ("Oh, I’ve moved to Ghent!", "Ana has moved to Ghent!"),
-        ("im allergic to walnuts", "Ana is allergic to walnuts"),
-        ("I usually fly to Italy.", "Ana usually flies to Italy."),
-        ("I don't eat meat.", "Ana doesn't eat meat."),
-        ("I'd never been to Rome.", "Ana had never been to Rome."),
-        ("I bought a kiln. It takes hours to heat.", "Ana bought a kiln. It takes hours to heat."),
-        ("My sister and I run on Sundays.", "Ana's sister and Ana run on Sundays."),
-        ("I read about World War I.", "Ana read about World War I."),
-        ('Rolf wrote "I quit" on the wall.', 'Ana said: Rolf wrote "I quit" on the wall.'),
-        ("Tom texted: I am moving to Oslo.", "Ana said: Tom texted: I am moving to Oslo."),
-        ("My boss said 'the bonus is mine'.", "Ana's boss said 'the bonus is mine'."),
-        ("I work in a coal mine.", "Ana works in a coal mine."),
-        ("The red van is mine.", "The red van is Ana's."),
-        ("for i in range(10): print(i)", "Ana said: for i in range(10): print(i)"),
-        ("I overslept in Ghent.", "Ana overslept in Ghent."),
-        ("Keep answers short.", "Ana said: Keep answers short."),
-        ("林薇周末去学陶艺", "Ana said: 林薇周末去学陶艺"),
+        "I live in Tartu.",
+        "Oh, I’ve moved to Ghent!",
+        "im allergic to walnuts",
+        "I don't eat meat.",
+        "I'd never been to Rome.",
+        "My sister and I run on Sundays.",
+        "I sold my bike, car, and boat.",
+        "I work in a coal mine.",
+        "The red van is mine.",
+        "Keep answers short.",
+        "林薇周末去学陶艺",
     ],
 )
-def test_a_statement_becomes_a_fact_that_stands_alone(fake_memory, said, fact):
-    fake_memory.add(turns(f"Ana: {said}"))
-    (semantic,) = fake_memory.semantics()
-    assert (semantic.text, semantic.sources) == (fact, ("m0",))
+def test_a_statement_becomes_a_fact_under_its_speakers_name(ana, said):
+    ana.add(turns(f"Ana: {said}"))
+    (semantic,) = ana.semantics()
+    assert (semantic.text, semantic.sources) == (f"Ana: {said}", ("m0",))
 
 
-def test_small_talk_and_questions_make_no_semantics(fake_memory):
-    fake_memory.add(
+def test_a_clause_comes_with_the_one_that_it_leans_on(ana):
+    ana.add(turns("Ana: I bought a kiln. It takes hours to heat."))
+    assert texts(ana.semantics()) == [
+        "Ana: I bought a kiln.",
+        "Ana: I bought a kiln. It takes hours to heat.",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("said", "source"),
+    [
+        ('Rolf wrote "I quit" on the wall.', "Rolf wrote"),
+        ("Tom texted: I am moving to Oslo.", "Tom texted"),
+        ("My boss said 'the bonus is mine'.", "My boss said"),
+    ],
+)
+def test_reported_words_are_no_fact_without_their_source(ana, said, source):
+    ana.add(turns(f"Ana: {said}"))
+    assert [text for text in texts(ana.semantics()) if source not in text] == []
+    assert texts(ana.search(source)) == [said]
+
+
+def test_small_talk_questions_and_code_make_no_semantics(ana):
+    ana.add(
         turns(
             "Ana: Hi Ben! How are you?",
             "Ben: I'm fine, thanks. Nice weather today, isn't it?",
             "Ana: Haha, so true. Tell me a joke.",
             "Ben: You probably like sushi.",
             "Ana: What if I moved to Oslo?",
+            "Ana: ```for i in range(10): print(i)```",
             "Ana: lol ok",
             "Ben: Take care, talk soon!",
         )
     )
-    assert fake_memory.semantics() == []
-    assert len(fake_memory.messages()) == 7
+    assert texts(ana.semantics()) == []
+    assert len(ana.messages()) == 8
 
 
-def test_a_reply_is_joined_to_its_question(fake_memory):
-    fake_memory.add(turns("Ben: Do you still keep bees?", "Ana: No, not since the winter."))
-    (semantic,) = fake_memory.semantics()
-    assert (
-        semantic.text == 'Ben asked, "Do you still keep bees?" Ana said: No, not since the winter.'
-    )
+def test_a_reply_is_joined_to_its_question(ana):
+    ana.add(turns("Ben: Do you still keep bees?", "Ana: No, not since the winter."))
+    (semantic,) = ana.semantics()
+    assert semantic.text == "Ben: Do you still keep bees? Ana: No, not since the winter."
     assert semantic.sources == ("m0", "m1")
-
-
-def test_only_a_greeting_loses_the_listeners_name(fake_memory):
-    fake_memory.add(turns("Carla: Hi!", "Ana: Hey Car, I sold my bike, car, and boat."))
-    assert fake_memory.semantics()[0].text == "Ana sold Ana's bike, car, and boat."
 
 
 def test_a_question_before_a_pause_is_not_joined(fake_memory):
@@ -77,12 +95,6 @@ def test_long_prose_is_findable_but_makes_no_semantics(fake_memory, role):
     assert fake_memory.semantics() == []
     assert fake_memory.search("nitrile gasket")[0].id == key
     assert "nitrile" in fake_memory.recall("nitrile gasket", budget=200).text
-
-
-def test_questions_are_reworded_with_their_verbs_agreeing():
-    assert third_person("Where do I live?", "Ana", question=True) == "Where does Ana live?"
-    assert third_person("Did I sell my car?", "Ana", question=True) == "Did Ana sell Ana's car?"
-    assert third_person("I like my tea", "My Linh") == "My Linh likes My Linh's tea"
 
 
 def test_labels_and_summaries_name_the_topic(fake_memory):

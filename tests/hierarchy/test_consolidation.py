@@ -51,7 +51,7 @@ def test_history_is_dated_linked_and_on_request(ana):
     assert ghent.links == {"supersedes": (tartu.id,), "superseded_by": (oslo.id,)}
     assert [ana.semantics(as_of=day(n)) for n in (-1, 9, 10)] == [[], [tartu], [ghent]]
     assert ana.show(tartu.id).history == [tartu, ghent, oslo]
-    assert "Ana's home is Tartu" not in repr([ana.episodes(), ana.themes()])
+    assert "home is Tartu" not in repr([ana.episodes(), ana.themes()])
     assert "Tartu" not in repr(ana.themes())
 
 
@@ -79,7 +79,7 @@ def test_an_undone_retirement_sticks_until_something_new_is_said(ana):
     ana.rebuild()
     assert [fact.id for fact in ana.semantics()] == [tartu.id, oslo.id]
     ana.add(said("My home is Riga.", 30))
-    assert texts(ana.semantics()) == ["Ana's home is Riga."]
+    assert texts(ana.semantics()) == ["Ana: My home is Riga."]
 
 
 def test_a_semantic_outlives_its_first_source_with_no_word_of_it(tmp_path):
@@ -199,7 +199,7 @@ def test_a_remembered_fact_is_the_only_users_though_she_speaks_later():
     ana = opened(judge=lambda pairs: seen.extend(pairs) or judge(pairs)).memory("ana")
     ana.remember("My home is Tartu.", time=day(0))
     ana.add(MOVES[1])
-    assert [(pair.earlier.speaker, pair.later.speaker) for pair in seen] == [("Ana", "Ana")]
+    assert [(pair.earlier.speaker, pair.later.speaker) for pair in seen] == [("ana", "ana")]
 
 
 def test_a_correction_keeps_its_id_and_marks_and_the_old_words_never_return(tmp_path):
@@ -213,7 +213,7 @@ def test_a_correction_keeps_its_id_and_marks_and_the_old_words_never_return(tmp_
     ana.review(apply=True)
     ana.rebuild()
     (fixed,) = ana.semantics(history=True)
-    assert (fixed.id, fixed.text, fixed.pinned) == (fact.id, "Ana's home is Tallinn.", True)
+    assert (fixed.id, fixed.text, fixed.pinned) == (fact.id, "Ana: My home is Tallinn.", True)
     assert "Tartu" not in repr([everything(ana), ana.recall("home", gate=False)])
 
 
@@ -231,11 +231,11 @@ def test_the_llm_builder_keeps_marks_and_leaves_what_users_stated():
     assert ana.episodes()[0].text.startswith("Partly outdated")
     ana.forget("I own a kiln.")
     assert ana.get(bees.id).pinned
-    current = {"Ana keeps bees.", "Ana sold the boat.", "Ana's home is Ghent."}
+    current = {"Ana: I keep bees.", "Ana: I sold the boat.", "Ana: My home is Ghent."}
     assert set(texts(ana.semantics())) == current
 
 
-def test_the_id_of_an_llms_fact_is_forgotten_with_it_though_the_rules_find_a_paraphrase(tmp_path):
+def test_the_id_of_an_llms_fact_is_forgotten_with_it_though_its_clause_has_a_paraphrase(tmp_path):
     builder, off = xmem.LLMBuilder(ScriptedLLM(diligent)), {"curation": {"consolidate": False}}
     chat = ["My home is Tartu.", "Truly my home is Tartu.", "I keep bees.", "I own a kiln."]
     with opened(tmp_path / "v.db", builder=builder, settings=off) as vault:

@@ -12,11 +12,12 @@ from curated import day, on_disk, opened, texts
 
 import xmem
 from xmem import Mention
+from xmem.models.classifier import built_in_classifier
 
 
 @pytest.fixture
 def vault(tmp_path):
-    with opened(tmp_path / "v.db") as made:
+    with opened(tmp_path / "v.db", classifier=built_in_classifier()) as made:
         yield made
 
 
@@ -54,12 +55,20 @@ def fact(memory, words):
     return next(each for each in memory.semantics() if words in each.text)
 
 
-def test_a_reply_takes_its_question_but_not_the_fact_that_was_told_with_it(ana):
-    ana.add(turns("Bob: I have diabetes, do you have any allergies?", "Ana: Walnuts."))
+@pytest.mark.parametrize(
+    ("told", "asked"),
+    [
+        ("I have diabetes", ", do you have any allergies?"),
+        ("I have diabetes", " but do you have any allergies?"),
+        ("Tengo diabetes", ", ¿tienes alergias?"),
+    ],
+)
+def test_a_reply_takes_its_question_but_not_the_fact_that_was_told_with_it(ana, told, asked):
+    ana.add(turns(f"Bob: {told}{asked}", "Ana: Walnuts."))
     diabetes, walnuts = ana.semantics()
     assert ana.forget(walnuts).erased == [walnuts.id]
     assert ana.semantics() == [diabetes]
-    assert texts(ana.messages()) == ["I have diabetes[…]", "[…]"]
+    assert [text.replace(",", "") for text in texts(ana.messages())] == [f"{told}[…]", "[…]"]
     ana.rebuild()
     assert ana.semantics() == [diabetes]
 
@@ -72,7 +81,8 @@ def test_a_reply_takes_its_question_but_not_the_fact_that_was_told_with_it(ana):
         ("i have diabetes btw do u have any allergies?", None),
     ],
 )
-def test_what_was_told_with_a_question_stays_though_it_made_no_fact(ana, asked, left):
+def test_what_was_told_with_a_question_stays_though_it_made_no_fact(fake_memory, asked, left):
+    ana = fake_memory  # whose classifier takes the whole sentence for a question
     ana.add(turns(f"Bob: {asked}", "Ana: Walnuts."))
     assert ana.forget(ana.semantics()).remaining == [Mention("m0", "text")]
     assert texts(ana.messages()) == [left or asked, "[…]"]
@@ -82,21 +92,22 @@ def test_a_reply_keeps_its_question_when_the_fact_told_with_it_goes(ana, tmp_pat
     ana.add(turns("Bob: I have diabetes, do you have any allergies?", "Ana: Walnuts."))
     diabetes, walnuts = ana.semantics()
     ana.forget(diabetes)
-    expected = [(walnuts.id, 'Bob asked, "do you have any allergies?" Ana said: Walnuts.')]
+    expected = [(walnuts.id, "Bob: do you have any allergies? Ana: Walnuts.")]
     assert [(each.id, each.text) for each in ana.semantics()] == expected
     assert b"diabetes" not in on_disk(tmp_path)
     ana.rebuild()
     assert [(each.id, each.text) for each in ana.semantics()] == expected
 
 
-@pytest.mark.parametrize("which", range(3))
-def test_a_theme_takes_its_own_facts_and_a_dry_run_shows_them(memory, which):
+@pytest.mark.parametrize("words", ["Edda", "diesel", "blue Skoda"])
+def test_a_theme_takes_its_own_facts_and_a_dry_run_shows_them(memory, words):
     chat = """I play the cello.|I practise the cello every evening.|My cello teacher is Edda.
     |My car is a Skoda.|My car needs new tyres.|My car runs on diesel.|My car is blue.
     |My cello is old.""".split("|")
     asked = "Bob: My cello was stolen, what car do you drive?", "Ana: A blue Skoda."
     memory.add(turns(*(f"Ana: {each.strip()}" for each in chat), *asked))
-    before, theme = everything(memory), memory.themes()[which]
+    before = everything(memory)
+    (theme,) = (each for each in memory.themes() if fact(memory, words).id in each.children)
     plan = memory.forget(theme, dry_run=True)
     assert [item.id for item in plan] == [*sorted(theme.children, key=len), theme.id]
     assert everything(memory) == before
@@ -280,14 +291,15 @@ def test_a_message_takes_its_corrections_also_after_an_export(ana, vault, tmp_pa
     (copy := vault.memory("copy")).import_(tmp_path / "export")
     for memory in (ana, copy):
         assert "semantic:1" in memory.forget("m0").erased
-        assert texts(memory.semantics()) == ["Ana keeps bees."]
+        assert texts(memory.semantics()) == ["Ana: I keep bees."]
     assert b"barn" not in on_disk(tmp_path)
 
 
 def test_a_correction_takes_the_echo_of_the_old_words(ana):
     add(ana, user("My vet is in Harlow."), assistant("Noted, your vet is in Harlow."))
     ana.correct("semantic:1", "My vet is in Epping.")
-    assert texts(ana.semantics()) == ["Ana's vet is in Epping."]
+    assert texts(ana.semantics()) == ["Ana: My vet is in Epping."]
+    assert ana.get("m1").text == "Noted, […]"
 
 
 def test_a_summary_cannot_be_corrected_and_so_follows_its_details(ana, tmp_path):

@@ -90,11 +90,11 @@ def test_single_bulk_and_concurrent_adds_agree(tmp_path):
     assert reopened.build_counts() == single.build_counts()
 
 
-def test_an_open_episode_is_served_by_the_rules_and_its_facts_keep_their_ids():
+def test_an_open_episode_is_served_by_its_clauses_and_its_facts_keep_their_ids():
     llm = ScriptedLLM(LEAKY)
     memory = opened(llm).memory("ana")
     memory.add(turns(*CHAT))
-    kiln = next(fact for fact in memory.semantics() if fact.text == "Ana owns a kiln.")
+    kiln = next(fact for fact in memory.semantics() if fact.text == "Ana: I own a kiln.")
     assert not llm.calls
     memory.add(LATER)
     assert memory.get(kiln.id).text == "Ana has a kiln."
@@ -105,7 +105,7 @@ def test_the_vaults_settings_hold():
     memory = opened(llm, settings={"semantics": {"resolve_dates": False}}).memory("ana")
     memory.add([*turns("Ana: I swam yesterday.", *CHAT[1:]), LATER])
     assert "I swam yesterday." in llm.calls[0][0]
-    assert memory.semantics()[0].text == "Ana swam yesterday."
+    assert memory.semantics()[0].text == "Ana: I swam yesterday."
 
 
 @pytest.mark.parametrize("failing", ["notes", "labels"])
@@ -163,7 +163,7 @@ def test_no_word_of_what_is_forgotten_survives_though_the_llm_is_gone(tmp_path, 
         memory = vault.memory("ana")
         memory.forget(next(each for each in getattr(memory, level)() if "QUILLFERN" in each.text))
         assert "quillfern" not in str(everything(memory)).lower()
-        assert memory.get(swim.id).text == "Ana swims laps at the lido on Fridays."
+        assert memory.get(swim.id).text == "Ana: I swim laps at the lido on Fridays."
         assert_sound(memory)
         assert not any(b"quillfern" in each.read_bytes().lower() for each in tmp_path.iterdir())
 
@@ -191,7 +191,7 @@ def test_facts_that_share_words_are_forgotten_together():
 
 def test_a_passing_state_outlives_a_first_wording_that_the_llm_takes_back():
     def judge(pairs):
-        return ["paraphrase" if p.earlier.said == "Ana is sleepy." else "unrelated" for p in pairs]
+        return ["paraphrase" if "is sleepy" in p.earlier.said else "unrelated" for p in pairs]
 
     notes = "- Ana is exhausted and sleepy. [1]\n- Ana is sleepy. [1]"
     builder = xmem.LLMBuilder(ScriptedLLM(notes))

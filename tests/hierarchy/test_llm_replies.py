@@ -6,7 +6,6 @@ from scripted_llm import LATER, ScriptedLLM, built, diligent, naming, opened, te
 
 import xmem
 from xmem.models.llm import Completion
-from xmem.models.torch_reader import TorchReader
 
 CHAT = (
     "Ana: I sold my cello yesterday.",
@@ -57,10 +56,10 @@ def test_only_the_real_output_is_used(reply):
     assert_sound(memory)
 
 
-def test_a_cut_reply_keeps_its_whole_facts_and_the_rules_serve_the_rest():
+def test_a_cut_reply_keeps_its_whole_facts_and_clauses_serve_the_rest():
     cut = NOTES.removesuffix(" on his roof. [4]")
     memory = built(ScriptedLLM(Completion(cut, 9, 9, cut=True)), *CHAT)
-    assert texts(memory.semantics()) == [*FACTS[:2], "Ben keeps bees on Ben's roof."]
+    assert texts(memory.semantics()) == [*FACTS[:2], "Ben: I keep bees on my roof."]
     assert memory.build_counts()["cut"] == 1
 
 
@@ -76,10 +75,10 @@ def test_an_unusable_reply_leaves_the_llm_free_result_and_is_not_asked_for_again
     assert memory.build_counts()["unusable"] == len(llm.calls) == 1
 
 
-def test_what_is_unsupported_is_dropped_and_its_message_keeps_the_rules_fact():
+def test_what_is_unsupported_is_dropped_and_its_message_keeps_its_clause():
     reply = NOTES.replace("Ben keeps", "Ana keeps").replace("parted with", "gave Marta")
     memory = built(ScriptedLLM(f"{reply}\n- Ben keeps bees. [99]"), *CHAT)
-    assert texts(memory.semantics()) == [*FACTS[:2], "Ben keeps bees on Ben's roof."]
+    assert texts(memory.semantics()) == [*FACTS[:2], "Ben: I keep bees on my roof."]
     assert "Marta" not in str(everything(memory))
     counts = memory.build_counts()
     assert (counts["facts_dropped"], counts["summaries_dropped"], counts["unusable"]) == (2, 1, 0)
@@ -93,7 +92,7 @@ def test_any_ranges_leave_each_message_in_one_episode(ranges):
 
 def test_a_small_models_copies_become_facts():
     memory = built(ScriptedLLM("Episode 1:\n- Ana: Hi! I row. I keep hens.\n"), *CHAT[1:], SAID)
-    assert {"Ana rows.", "Ana keeps hens."} <= set(texts(memory.semantics()))
+    assert {"Ana: I row.", "Ana: I keep hens."} <= set(texts(memory.semantics()))
     assert memory.build_counts()["facts_kept"] == 2
 
 
@@ -110,12 +109,12 @@ def test_tool_results_and_prose_make_no_facts():
     assert "French" not in llm.calls[0][0]
 
 
-def test_a_long_message_is_clipped_to_the_window_and_the_rules_serve_its_end():
+def test_a_long_message_is_clipped_to_the_window_and_clauses_serve_its_end():
     llm = ScriptedLLM("- Ana keeps hens. [1]", window=600)
     memory = built(llm, f"Ana: I keep hens. {TIDES * 9}I own a kiln.", *CHAT[1:])
     ((prompt, max_tokens),) = llm.calls
     assert llm.count_tokens(prompt) + max_tokens <= 600
-    assert "Ana owns a kiln." in texts(memory.semantics())
+    assert "Ana: I own a kiln." in texts(memory.semantics())
     assert (memory.build_counts()["clipped"], memory.build_counts()["facts_kept"]) == (1, 1)
 
 
@@ -140,9 +139,8 @@ def test_labels(labels, is_taken):
     assert "9999" not in str(memory.themes())
 
 
-def test_a_real_model():
-    llm = TorchReader("HuggingFaceTB/SmolLM2-135M-Instruct")
-    memory = opened(llm, max_tokens=48).memory("ana")
+def test_a_real_model(smol):
+    memory = opened(smol, max_tokens=48).memory("ana")
     memory.add([*turns(*CHAT), LATER])
     counts = memory.build_counts()
     assert counts["calls"] == 1

@@ -4,11 +4,11 @@ from statistics import median
 import numpy as np
 import pytest
 from conversations import random_facts
-from fakes import HashEmbedder
+from fakes import HashEmbedder, by_sentence
 
 from xmem import Settings
 from xmem.hierarchy import themes
-from xmem.hierarchy.builder import RuleBuilder
+from xmem.hierarchy.builder import ClauseBuilder
 from xmem.hierarchy.objective import chance, sem, sparsity, sparsity_and_sem
 from xmem.hierarchy.parts import WriteParts
 from xmem.hierarchy.pipeline import add
@@ -44,7 +44,8 @@ def f_after(index, move):
 
 def grown(count, seed=0, **theme_settings):
     settings = Settings(themes=theme_settings)
-    parts = WriteParts(HashEmbedder(), RuleBuilder(settings.semantics), settings)
+    builder = ClauseBuilder(settings.semantics, by_sentence)
+    parts = WriteParts(HashEmbedder(), builder, by_sentence, settings)
     add(tree := Tree(), parts, parse_messages(random_facts(count, seed), None), {})
     return tree
 

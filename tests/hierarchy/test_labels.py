@@ -1,12 +1,14 @@
+"""What the classifier makes of single sentences. It is learned, so a share must be right."""
+
 import pytest
 
-from xmem.english.instructions import is_instruction
-from xmem.english.kinds import kind_of
-from xmem.english.write_gate import is_statement
+from xmem.curation.clauses import STATEMENTS, label_of
+from xmem.models.classifier import Utterance, built_in_classifier
+from xmem.text import one_line
 
 
 def listed(text):
-    return [line.strip() for line in text.split("|")]
+    return [one_line(line) for line in text.split("|")]
 
 
 SMALL_TALK = listed(
@@ -36,7 +38,8 @@ STATED = listed(
     | I love the rain. | I run every morning. | I never drink coffee. | I'm exhausted today.
     | If I get a migraine, I take sumatriptan. | I got the job, so maybe I'll move.
     | Book club is on Friday. | The storm took the roof off our shed. | No walnuts for me, ever.
-    | I started running."""
+    | I started running. | Hey Carla, I sold my bike, car, and boat.
+    | Right, so let's go with Postgres."""
 )
 INSTRUCTIONS = listed(
     """Keep answers short. | Be brief. | Always reply in French. | Don't use emojis. | Call me Jo.
@@ -44,42 +47,55 @@ INSTRUCTIONS = listed(
     | From now on, give prices in euros. | When you quote a figure, cite the source.
     | Short, except full detail on technical topics. | Try to keep your answers concise."""
 )
+TASTES = listed(
+    """I like jazz. | I can't stand olives. | My favourite city is Porto. | I prefer tea.
+    | I love long walks. | don't like fish"""
+)
+STATES = listed(
+    """I'm exhausted today. | im so tired | I have a headache. | feeling sick
+    | I'm working from home today. | My back hurts this morning."""
+)
+FACTS = listed(
+    """I'm diabetic. | I'm always tired. | I have chronic migraines. | I sold my cello today.
+    | I'm a nurse. | I'm happy with my new job. | I'm 40 today. | I'm allergic to nuts.
+    | I was diagnosed with asthma today. | never been to Peru"""
+)
 
 
-@pytest.mark.parametrize("sentences", [SMALL_TALK, UNSTATED])
-def test_what_states_nothing_fails(sentences):
-    assert [said for said in sentences if is_statement(said, frozenset())] == []
+def stated(sentences):
+    """By sentence, the labels of its clauses that become semantics."""
+    found = built_in_classifier()([Utterance(said) for said in sentences])
+    return {
+        said: {label for label in map(label_of, clauses) if label in STATEMENTS}
+        for said, clauses in zip(sentences, found, strict=True)
+    }
 
 
-def test_facts_plans_and_standing_instructions_pass():
-    assert [said for said in STATED + INSTRUCTIONS if not is_statement(said, frozenset())] == []
+def assert_mostly(sentences, is_right, share=0.8):
+    missed = {said: labels for said, labels in stated(sentences).items() if not is_right(labels)}
+    assert len(sentences) - len(missed) >= share * len(sentences), missed
+
+
+@pytest.mark.parametrize(
+    ("sentences", "share"), [(SMALL_TALK, 0.7), (UNSTATED, 0.65)], ids=["small talk", "unstated"]
+)
+def test_what_states_nothing_is_no_statement(sentences, share):
+    """The share is lower, as a clause is kept in doubt."""
+    assert_mostly(sentences, lambda labels: not labels, share)
+
+
+def test_facts_plans_and_standing_instructions_are_statements():
+    assert_mostly(STATED + INSTRUCTIONS, bool)
 
 
 @pytest.mark.parametrize(
     ("kind", "sentences"),
-    [
-        ("preference", INSTRUCTIONS),
-        (
-            "preference",
-            listed("I like jazz. | I can't stand olives. | My favourite city is Porto."),
-        ),
-        ("state", listed("I'm exhausted today. | im so tired | I have a headache. | feeling sick")),
-        ("state", listed("I'm working from home today. | My back hurts this morning.")),
-        ("fact", listed("I'm diabetic. | I'm always tired. | I have chronic migraines.")),
-        ("fact", listed("I sold my cello today. | I'm a nurse. | I'm happy with my new job.")),
-        (
-            "fact",
-            listed("I'm 40 today. | I'm allergic to nuts. | I was diagnosed with asthma today."),
-        ),
-    ],
+    [("preference", INSTRUCTIONS + TASTES), ("state", STATES), ("fact", FACTS)],
 )
 def test_kinds(kind, sentences):
-    assert [said for said in sentences if kind_of(said) != kind] == []
+    assert_mostly(sentences, lambda labels: {STATEMENTS[label] for label in labels} == {kind})
 
 
 def test_instructions_are_told_from_tastes():
-    assert [said for said in INSTRUCTIONS if not is_instruction(said)] == []
-    others = (
-        "I like jazz. | I prefer tea. | I love long walks. | never been to Peru | don't like fish"
-    )
-    assert [said for said in listed(others) + STATED if is_instruction(said)] == []
+    assert_mostly(INSTRUCTIONS, lambda labels: labels == {"rule"})
+    assert_mostly(TASTES + STATED, lambda labels: "rule" not in labels, 0.9)
