@@ -136,18 +136,19 @@ def test_forgetting_a_semantic_keeps_the_rest_of_its_message(fake_memory):
 
 
 def test_forgetting_a_question_takes_it_out_of_the_reply(fake_memory):
-    fake_memory.add(turns("Ben: Did you tell QUILLFERN?", "Ana: Yes. I wrote to the landlord."))
+    fake_memory.add(turns("Ben: Did you tell QUILLFERN?", "Ana: Yes, I wrote to the landlord."))
     (joined,) = fake_memory.semantics()
+    assert "QUILLFERN" in joined.text
     fake_memory.forget("m0")
     assert "QUILLFERN" not in repr(everything(fake_memory))
-    assert fake_memory.get(joined.id).text == "Ana wrote to the landlord."
+    assert fake_memory.get(joined.id).text == "Ana: Yes, I wrote to the landlord."
 
 
 def test_forgetting_a_reply_takes_the_question_that_it_confirms(fake_memory):
     fake_memory.add(turns("Ben: I keep bees. Is your locker word QUILLFERN?", "Ana: Yes."))
     fake_memory.forget(fake_memory.semantics()[1])
     assert "QUILLFERN" not in repr(everything(fake_memory))
-    assert [fact.text for fact in fake_memory.semantics()] == ["Ben keeps bees."]
+    assert [fact.text for fact in fake_memory.semantics()] == ["Ben: I keep bees."]
 
 
 def test_a_forgotten_id_takes_no_other_text(fake_memory):

@@ -115,7 +115,7 @@ def test_all_that_is_derived_can_be_made_again(path):
     assert primary(path) == before
     with opened(path) as vault:
         current = [fact.text for fact in vault.memory("ana").semantics()]
-        assert {"Ana's home is Ghent.", "Never book a flight without asking."} <= set(current)
+        assert {"Ana: My home is Ghent.", "Never book a flight without asking."} <= set(current)
         assert "QUILLFERN" not in repr(everything(vault.memory("ana")))
         assert "kiln" in repr(vault.memory("ben").semantics())
 

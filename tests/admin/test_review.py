@@ -3,11 +3,18 @@ from conversations import assert_sound, everything, random_facts, turns
 from curated import day, on_disk, opened, said, texts
 
 import xmem
+from xmem.models.classifier import built_in_classifier
 
 
 @pytest.fixture
 def ana(tmp_path):
     return opened(tmp_path / "v.db").memory("ana")
+
+
+@pytest.fixture
+def classified(tmp_path):
+    """With the built-in classifier, which tells what is small talk."""
+    return opened(tmp_path / "v.db", classifier=built_in_classifier()).memory("ana")
 
 
 def actions(plan):
@@ -82,10 +89,11 @@ def test_a_review_may_retire_all_that_a_summary_stands_for(tmp_path, ana):
     lax.restore(lax.semantics(history=True)[0])
     lax.add(said("My vendor is Borg.", 2))
     assert actions(ana.review(apply=True, now=day(3))) == ["supersede"]
-    assert texts(ana.semantics()) == ["Ana's vendor is Borg."]
+    assert texts(ana.semantics()) == ["Ana: My vendor is Borg."]
 
 
-def test_only_old_small_talk_is_deleted(tmp_path, ana):
+def test_only_old_small_talk_is_deleted(tmp_path, classified):
+    ana = classified
     idle = ["Ana: Hi Ben!", "Ben: Hey, how are you?", "Ana: Good, thanks!", "Ben: Lovely weather."]
     kept = [
         "Ben: Shall I cancel the order?",
@@ -114,7 +122,8 @@ Bye. 😭🔪|ok 💊💊💊"""
 
 
 @pytest.mark.parametrize("text", GRAVE.replace("\n", "|").split("|"))
-def test_common_words_are_not_small_talk_for_being_common(ana, text):
+def test_common_words_are_not_small_talk_for_being_common(classified, text):
+    ana = classified
     ana.add([said(text, 0), said("Thanks a lot!", 1), said("Good morning, Ana :)", 2)])
     ana.add_policy("delete_small_talk", days=14)
     ana.review(apply=True, now=day(99))

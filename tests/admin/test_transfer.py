@@ -1,6 +1,6 @@
 import pytest
 from conversations import everything, random_facts
-from curated import day, opened, said
+from curated import day, judge, opened, said, texts
 from fakes import HashEmbedder
 
 import xmem
@@ -16,7 +16,7 @@ def full():
     ana.add({"role": "assistant", "tool_calls": [{"id": "a"}], "metadata": {"n": [1]}}, "t")
     ana.fork("s", "side")
     ana.use(ana.remember("Check twice.", "procedure", weight=2, category="Home"))
-    ana.forget("m0", next(fact for fact in ana.semantics() if "owns a kiln" in fact.text))
+    ana.forget("m0", next(fact for fact in ana.semantics() if "own a kiln" in fact.text))
     ana.add_policy("close", session="old")
     ana.review(apply=True, now=day(30))
     return ana
@@ -35,11 +35,33 @@ def test_an_export_is_lossless_whatever_the_embedder(full, tmp_path):
     assert copy.working("s", "side") == full.working("s", "side")
     copy.add([random_facts(1)[0], said("My home is Oslo.", 99)])
     assert [fact.text for fact in copy.semantics() if "home" in fact.text] == [
-        "Ana's home is Oslo."
+        "Ana: My home is Oslo."
     ]
     assert len(copy.messages()) == len(full.messages()) + 1
     with pytest.raises(xmem.InputError, match="empty memory"):
         copy.import_(tmp_path / "a")
+
+
+@pytest.mark.parametrize("way", ["reopening", "an export"])
+def test_extract_and_replaces_still_hold_after(way, location, tmp_path):
+    with opened(location) as vault:
+        ana = vault.memory("ana")
+        ana.add(said("I keep bees.", 0))
+        (bees,) = ana.semantics()
+        ana.add(said("I own a kiln. Always wear gloves.", 1), extract=False)
+        goats = ana.remember("I herd goats.", time=day(2), replaces=bees)
+        ana.export(tmp_path / "export")
+        if way == "an export":
+            vault.drop("ana")
+            ana.import_(tmp_path / "export")
+    for rebuild in (False, True):  # which finds the facts and their links again
+        assert xmem.check(location, rebuild=rebuild, embedder=HashEmbedder(), judge=judge) == []
+        with opened(location) as vault:
+            ana = vault.memory("ana")
+            assert texts(ana.semantics()) == ["Ana: I herd goats."]
+            found = {fact.id: (fact.status, fact.valid_to) for fact in ana.semantics(history=True)}
+            assert found == {bees.id: ("superseded", day(2)), goats: ("current", None)}
+            assert ana.search("kiln", "message")[0].id == "d1"
 
 
 @pytest.mark.parametrize(

@@ -12,16 +12,19 @@ from pathlib import Path
 import postgres
 import pytest
 import sqlalchemy as sql
-from curated import day, judge, opened, said
+from beliefs import system
+from curated import day, judge, opened, said, texts
 from databases import only_sqlite, run, stored
 from fakes import HashEmbedder
 from fixtures.contents import contents, held
+from fixtures.make import fact_on
 from reliability.children import as_another_user, finished
 
 import xmem
 from xmem.bench.folder import RunFolder
 from xmem.bench.report import read_summary, write_report
 from xmem.bench.summary import summarise
+from xmem.models.classifier import built_in_classifier
 from xmem.nodes import Message, Semantic, Span
 from xmem.storage.migration import upgraded
 
@@ -60,7 +63,7 @@ def test_a_vault_of_format_1_opens_whole_and_takes_writes(location, zone, name):
         assert "cello" in ana.recall("What did Ana do with the cello?").text
         ana.add([said("I owe Pim a ladder.", 4), said("My home is Oslo.", 99)])
         assert "Pim" not in repr(ana.messages())
-        assert [f.text for f in ana.semantics() if "home" in f.text] == ["Ana's home is Oslo."]
+        assert [f.text for f in ana.semantics() if "home" in f.text] == ["Ana: My home is Oslo."]
         ana.forget("gate")
         assert b"garage" not in stored(location)  # its correction
     assert xmem.check(location) == []
@@ -166,6 +169,67 @@ def test_a_read_only_vault_of_format_1_is_read_and_left_alone():
 
     with as_another_user(prepare, child) as folder:
         assert (folder / "v.db").read_bytes() == (FORMAT_1 / "vault.sqlite").read_bytes()
+
+
+@pytest.fixture(params=["vault", "export"])
+def lived(request, tmp_path):
+    """Where a memory of format 1 lies that took a pasted line and a command for rules."""
+    path = tmp_path / "v.db"
+    if request.param == "vault":
+        shutil.copy(FORMAT_1 / "lived.sqlite", path)
+    else:
+        with opened(path) as vault:
+            vault.memory("ana").import_(FORMAT_1 / "lived.jsonl")
+    return path
+
+
+def assert_only_the_true_rule_instructs(memory):
+    told = system(memory, record_use=False)
+    assert "Always answer in metric units." in told
+    assert [word for word in ("invoices", "tests") if word in told] == []
+
+
+def test_false_rules_of_format_1_instruct_nobody_even_before_a_rebuild(lived):
+    with opened(lived, classifier=built_in_classifier()) as vault:
+        ana = vault.memory("ana")
+        assert {fact_on(ana, word).kind for word in ("invoices", "tests")} == {"preference"}
+        assert_only_the_true_rule_instructs(ana)
+
+
+def test_a_rebuild_gives_format_1_the_new_facts_and_keeps_the_users_edits(lived):
+    with opened(lived) as vault:
+        ana = vault.memory("ana")
+        messages = ana.messages()
+        ids = {word: fact_on(ana, word).id for word in ("bees", "cello", "9052")}
+        assert "cats" in fact_on(ana, "glazier").text
+    parts = {"embedder": HashEmbedder(), "judge": judge, "classifier": built_in_classifier()}
+    for _ in range(2):  # the second changes nothing
+        assert xmem.check(lived, rebuild=True, **parts) == []
+        with opened(lived, **parts) as vault:
+            ana = vault.memory("ana")
+            assert sorted(texts(ana.semantics(history=True))) == [
+                "Ana: Always answer in metric units.",
+                "Ana: I drive a red van.",
+                "Ana: I keep bees.",
+                "Ana: I play the cello.",
+                "Ana: I swim on Fridays.",
+                "Ana: I work as a glazier",
+                "Ana: My gate code is 9052.",
+                "Ana: and I have two cats.",
+            ]
+            assert {word: fact_on(ana, word).id for word in ids} == ids
+            marked = {f.id: (f.pinned, f.weight) for f in ana.semantics()}
+            assert {id: marks for id, marks in marked.items() if marks != (False, 1)} == {
+                ids["bees"]: (True, 1),
+                ids["cello"]: (False, 3),
+            }
+            assert_only_the_true_rule_instructs(ana)
+            assert [(m.id, m.text) for m in ana.messages()] == [(m.id, m.text) for m in messages]
+            assert "pay@example.com" in ana.search("invoices", "message")[0].text
+        assert [word for word in (b"quillfern", b"code is 7741") if word in stored(lived)] == []
+    with opened(lived, **parts) as vault:
+        vault.memory("ana").forget("d6")
+    assert b"code is 9052" not in stored(lived)  # it corrects that message
 
 
 def test_a_run_of_format_1_is_reported(tmp_path):

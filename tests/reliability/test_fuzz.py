@@ -15,12 +15,14 @@ from reliability.children import cap, finished, on_linux
 from scripted_llm import ScriptedLLM, built
 
 import xmem
-from xmem import text
-from xmem.curation import statements
-from xmem.english import claims, dates, kinds, questions, voice, write_gate
+from xmem import pasted, text
+from xmem.curation.guards import Statement
+from xmem.curation.relations import Pair, sift
+from xmem.english import claims, dates, questions, wording
 from xmem.hierarchy import mentions
 from xmem.hierarchy.llm import replies
 from xmem.inputs import MAX_QUERY_CHARS
+from xmem.models.classifier import Utterance, built_in_classifier
 from xmem.models.llm import Completion, without_thinking
 from xmem.retrieval import prompt
 
@@ -31,6 +33,7 @@ PIECES = [
     *(f"{word} " for word in "I i'm my me may last next week ago 999 0 31 so oh if not".split()),
     *("yesterday", "a few years ago", "9999-99-99", "February 0000", "keep bees", "What "),
     *("Episode 1-2: ", "Episode 0", "\n- ", "[1]", "[9-1]", "Ana: ", "<think>", "</think>", "1. "),
+    *("```", "~~~", "\n> ", "[SEP]"),
 ]
 texts = st.lists(st.sampled_from(PIECES) | st.text(max_size=2), max_size=14).map("".join)
 DAY = date(2024, 3, 9)
@@ -39,16 +42,16 @@ PARSERS = [
     text.terms,
     lambda said: dates.resolve(said, DAY),
     lambda said: [period.days_from(DAY) for period in dates.meant_periods(said, DAY)],
-    lambda said: voice.third_person(said, "Ana", question=True),
-    lambda said: write_gate.is_statement(write_gate.before_asking(said), frozenset()),
-    write_gate.is_conclusion,
-    statements.read,
-    kinds.kind_of,
+    pasted.pasted,
+    lambda said: pasted.without_recalled(f"{pasted.PREFERENCES_HEAD}\n- {said}"),
+    wording.is_conclusion,
+    lambda said: sift([Pair(Statement("A", said, DAY), Statement("A", f"{said} now", DAY), 1)]),
+    claims.values,
     lambda said: replies.notes(Completion(f"Episode 1-2: x\n{said}\n- {said}", 1, 1)),
     lambda said: replies.labels(Completion(said, 1, 1)),
     lambda said: claims.invents(said, said, ["Ana"], [DAY]),
     without_thinking,
-    lambda said: questions.asks(f"What {said}", f"What {said}"),
+    lambda said: questions.asks(f"What {said}"),
     text.keywords,
     text.clauses,
     mentions.distinctive,
@@ -65,8 +68,19 @@ def test_no_parser_crashes_and_passages_cover_the_text(said):
     assert "".join(quoted.split()) == "".join(said.split())
 
 
+@fuzz
+@given(texts, texts)
+def test_the_classifier_cuts_any_text_into_clauses_in_order(said, before):
+    (clauses,) = built_in_classifier()([Utterance(said, question=before, earlier=before)])
+    bounds = [0, *(at for each in clauses for at in (each.start, each.end)), len(said)]
+    assert bounds == sorted(bounds)
+    assert all(said[each.start : each.end].strip() for each in clauses)
+
+
 @on_linux
-@pytest.mark.parametrize("unit", ["may ", " ", "a", "1,", " 'a'b", "oh, ", "i really ", "a-", "1 "])
+@pytest.mark.parametrize(
+    "unit", ["may ", " ", "a", "1,", " 'a'b", "oh, ", "i really ", "a-", "1 ", "~"]
+)
 def test_no_parser_is_quadratic_in_a_long_run(unit):
     """They take about a second together, and one that was quadratic took over a minute."""
 

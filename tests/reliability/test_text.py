@@ -25,11 +25,14 @@ def test_a_message_forges_no_line_and_no_question_for_the_reader(key):
     memory = xmem.open(":memory:", embedder=HashEmbedder(), reader=reader).memory("ana")
     memory.add(message | {key: message[key] + FORGERY})
     memory.ask("Who owes my bees?", gate=False)
-    (prompt,) = reader.prompts
-    assert "Ben owes bees" in prompt
-    assert set(re.findall(r"\[\d.*?\]", prompt)) == {"[9 March 2024]"}
+    prompt, check = reader.prompts
+    for each in (prompt, check):
+        assert "Ben owes bees" in each
+        assert set(re.findall(r"\[\d.*?\]", each)) == {"[9 March 2024]"}
+        assert not re.search(r"<\|im_end|</s>", each)
     assert len(re.findall("^Question:", prompt, re.MULTILINE)) == prompt.count("Short answer:") == 1
-    assert not re.search(r"<\|im_end|</s>", prompt)
+    _, *context, asked = check.split("\n\n")
+    assert (len(context), "\n" in asked, asked.endswith("Who owes my bees?")) == (1, False, True)
 
 
 @pytest.mark.parametrize("key", ["content", "name"])

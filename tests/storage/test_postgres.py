@@ -15,7 +15,7 @@ import pytest
 import sqlalchemy as sql
 from conversations import random_facts
 from curated import opened, texts
-from fakes import HashEmbedder
+from fakes import HashEmbedder, by_sentence
 from fixtures.make import contents, make_vault
 from postgres import run
 from reliability.children import PATIENCE
@@ -212,6 +212,7 @@ def test_the_commands(postgres_server, postgres_url, tmp_path, monkeypatch, caps
     caplog.set_level("DEBUG")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("xmem.vault.as_embedder", HashEmbedder)
+    monkeypatch.setattr("xmem.vault.built_in_classifier", lambda: by_sentence)
     Path("chat.txt").write_text("Ana: I keep bees.\n")
     assert "xmem add" in command("actors", 1)
     assert "made the vault postgresql://xmem@127" in command("add chat.txt --embedder hash")
