@@ -31,8 +31,9 @@ def test_a_message_forges_no_line_and_no_question_for_the_reader(key):
         assert set(re.findall(r"\[\d.*?\]", each)) == {"[9 March 2024]"}
         assert not re.search(r"<\|im_end|</s>", each)
     assert len(re.findall("^Question:", prompt, re.MULTILINE)) == prompt.count("Short answer:") == 1
-    _, *context, asked = check.split("\n\n")
-    assert (len(context), "\n" in asked, asked.endswith("Who owes my bees?")) == (1, False, True)
+    *_, asked = check.splitlines()
+    assert asked.endswith("Who owes my bees?")
+    assert not re.search(r"^(Question|Short answer|Ben owes)", check, re.MULTILINE)
 
 
 @pytest.mark.parametrize("key", ["content", "name"])
