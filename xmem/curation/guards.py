@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from xmem.english import claims, dates
 from xmem.english.wording import is_foreign, says_i, says_you, substance
 from xmem.nodes import Label
-from xmem.text import one_line, terms, words
+from xmem.text import identifiers, one_line, terms, words
 
 Relation = Literal["update", "maybe_update", "paraphrase", "exception", "unrelated"]
 
@@ -51,6 +51,16 @@ class Wording:
         return frozenset(terms(" ".join(named)))
 
     @cached_property
+    def key(self) -> str | None:
+        """The identifier that it opens with, as db.pool.size or --max-retries."""
+        first = self.text.partition(" ")[0].casefold()
+        is_word = first[-1:].isalnum() and not first[0].isdigit()
+        return first if is_word and ("-" in first or any(identifiers(first))) else None
+
+    def has(self, key: str) -> bool:
+        return key in (word.strip("`\"'(),.:;!?") for word in self.text.casefold().split())
+
+    @cached_property
     def is_private(self) -> bool:
         """Whether it would mean something else from another speaker."""
         is_own = self.statement.label in ("rule", "taste", "state") or self.statement.is_reply
@@ -68,6 +78,9 @@ def possible(old: Wording, new: Wording) -> set[Relation]:
     is_others = old.statement.speaker != new.statement.speaker
     if is_others and (old.is_private or new.is_private or not old.terms & new.terms):
         return set()
+    # An identifier names one thing, however many of its parts another name has.
+    if old.key and not new.has(old.key):
+        found -= {"update", "paraphrase"}
     # A merge keeps the earlier words, so the later may bring no number, day or name.
     if new.numbers - old.numbers or (new.names and new.names.difference(terms(old.text))):
         found.discard("paraphrase")
