@@ -4,7 +4,7 @@ from contextlib import contextmanager
 import httpx
 import pytest
 from curated import judge
-from fakes import HashEmbedder, ScriptedReader
+from fakes import DoubtingReader, HashEmbedder
 
 import xmem
 from xmem.serve import listening
@@ -49,7 +49,7 @@ def serving():
 
 @pytest.fixture(scope="module")
 def _served(tmp_path_factory):
-    path, reader = tmp_path_factory.mktemp("served") / "memory.db", ScriptedReader()
+    path, reader = tmp_path_factory.mktemp("served") / "memory.db", DoubtingReader("blood type")
     with (
         xmem.open(path, embedder=HashEmbedder(), reader=reader, judge=judge) as vault,
         _serving(vault, public_hosts=["Memory.example.com"]) as client,

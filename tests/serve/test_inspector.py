@@ -133,13 +133,14 @@ def test_the_chart_shows_each_probe_of_the_trace(page, enter, vault, scripted):
     first = next(step for step in ana.ask("What is named?").recall.trace if step.action == "refuse")
     scripted.cues.update({ana.get(first.ids[0]).text: 1.0, "": 2.0})
     trace = [step for step in ana.ask("What is named?").recall.trace if step.action != "select"]
-    probes = [step for step in trace if step.tokens]
+    probes = [step for step in trace if step.tokens and step.action != "check"]
     assert [step.action for step in probes][:3] == ["start", "admit", "refuse"]
 
     enter()
     submit(page, "Ask", "What is named?")
     expect(page.locator(".probe .dot")).to_have_text([f"{step.after:.2f}" for step in probes])
     expect(page.locator(".steps > li")).to_contain_text([step.reason for step in trace])
+    expect(page.locator(".steps > li").last).to_contain_text("Checked")
     expect(page.locator(".steps .admit .text")).to_have_text(texts(map(ana.get, probes[1].ids)))
     episodes = [step for step in trace if (step.action, step.level) == ("refuse", "episode")]
     assert episodes
@@ -152,6 +153,14 @@ def test_the_chart_shows_each_probe_of_the_trace(page, enter, vault, scripted):
     for at, step in enumerate(probes[:2]):
         line = page.locator(".grid").filter(has=page.get_by_text(f"{step.after:g}", exact=True))
         assert middle(page.locator(".probe .dot").nth(at)) == pytest.approx(middle(line), abs=1.5)
+
+
+def test_a_declined_question_shows_the_guess(page, enter, ana):
+    answer = ana.ask("What is my blood type?")
+    enter()
+    submit(page, "Ask", "What is my blood type?")
+    expect(page.locator(".answer [role=status]")).to_contain_text("No information available")
+    expect(page.locator(".answer dl > div", has_text="Best guess")).to_contain_text(answer.guess)
 
 
 def test_markup_stays_text_in_a_narrow_dark_window_with_no_token(page, serving):

@@ -11,6 +11,7 @@ const VERDICTS = {
   refuse: "Refused",
   skip: "Skipped",
   stop: "Stopped",
+  check: "Checked",
 };
 const nats = (entropy) => entropy.toFixed(2);
 
@@ -30,15 +31,16 @@ export async function answered(question) {
   const probes = steps.filter((step) => step.after !== null && step.action !== "stop");
   const selected = steps.filter((step) => step.action === "select");
   const decided = steps.filter((step) => step.action !== "select");
+  const stop = steps.findLast((step) => step.action !== "check");
   return [
-    h(".card", summary(answer), probes.length > 0 && chart(probes, steps.at(-1), gate)),
+    h(".card", summary(answer), probes.length > 0 && chart(probes, stop, gate)),
     selected.length > 0 && selection(selected),
     h("ol.steps", { ariaLabel: "Decisions" }, decided.map((step) => decision(step, probes))),
     text && h("details", h("summary", "The final context"), h("pre", text)),
   ];
 }
 
-function summary({ text, cut, confidence, recall }) {
+function summary({ text, guess, cut, confidence, recall }) {
   const said = cut ? `${text}…` : text || h("span.soft", "The reader said nothing.");
   const figure = (name, value) => h("", h("dt", name), h("dd", value));
   return h(
@@ -46,6 +48,7 @@ function summary({ text, cut, confidence, recall }) {
     h("", { role: "status" }, h("h3", "Answer"), h("p", { dir: "auto" }, said)),
     h(
       "dl",
+      Boolean(guess) && guess !== text && figure("Best guess", guess),
       confidence !== null && figure("Confidence", `${Math.round(confidence * 100)}%`),
       figure("Context", counted(recall.tokens, "token")),
       figure("Probes", counted(recall.probe_tokens, "token")),
