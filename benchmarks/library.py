@@ -15,6 +15,7 @@ from workload import ACTOR, ASKED, HITS, Message, Workload
 
 import xmem
 from xmem.hierarchy import pipeline
+from xmem.models.classifier import Utterance, built_in_classifier
 from xmem.models.embedder import SentenceEmbedder
 from xmem.models.entailment import CrossEncoderEntailment
 
@@ -32,6 +33,7 @@ def warm_models() -> dict[str, object]:
     """The models that a write may call at any time, so that no loop pays for loading one."""
     entailment = CrossEncoderEntailment()
     entailment.read([("It is loaded.", "It is ready.")])
+    built_in_classifier()([Utterance("It is loaded.")])
     return {"embedder": warm_embedder(), "entailment": entailment}
 
 

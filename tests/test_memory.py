@@ -105,7 +105,7 @@ def test_the_gate_is_on_by_default_and_its_last_admitted_probe_is_the_answer():
     assert reader.prompts == []
     answer = memory.ask("Where is the kiln?")
     probes = [decision for decision in answer.recall.trace if decision.tokens]
-    assert [decision.action for decision in probes] == ["start", "refuse", "refuse"]
+    assert [decision.action for decision in probes] == ["start", "refuse", "refuse", "check"]
     assert answer.recall.probe_tokens == sum(len(prompt.split()) + 2 for prompt in reader.prompts)
     assert answer.text == probes[0].answer
     assert [decision.level for decision in answer.recall.trace[:2]] == ["theme", "semantic"]
@@ -114,10 +114,10 @@ def test_the_gate_is_on_by_default_and_its_last_admitted_probe_is_the_answer():
 def test_the_papers_steps_are_settings():
     paper = {"ranking": {"weights": "dense"}, "steps": {"unit": "summary"}, "budget": 2000}
     paper["gate"] = {"threshold": 0, "confident": 0}
-    reader = ScriptedReader({"Ana: ": 0.5, "Ana on": 0.7})
+    reader = ScriptedReader({"Is it so?": 0.5, "Ana on": 0.7})
     vault = xmem.open(":memory:", embedder=HashEmbedder(), reader=reader, settings=paper)
     vault.memory("ana").add(
-        [fact | {"content": "Oh dear. " + fact["content"]} for fact in random_facts(40)]
+        [fact | {"content": "Is it so? " + fact["content"]} for fact in random_facts(40)]
     )
     trace = vault.memory("ana").recall("kiln").trace
     assert [step.level for step in trace if step.action == "admit"] == ["episode", "message"]

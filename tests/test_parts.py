@@ -112,12 +112,13 @@ def test_samples_stay_within_the_budget_of_probe_tokens():
 
 
 def test_an_answer_prompt_serves_every_probe_and_bounds_the_context():
-    reader = ScriptedReader(window=60)
+    reader = ScriptedReader(window=80)
     ana = filled(reader=reader, answer_prompt=lambda query, context: f"Q: {query}\n{context}\n\nA:")
     ana.ask("Where do I keep the cello?")
-    assert len(reader.prompts) > 1
-    assert all(each.startswith(f"Q: {QUESTION}\n") for each in reader.prompts)
-    assert max(map(reader.count_tokens, reader.prompts)) <= 60
+    *probes, _check = reader.prompts
+    assert len(probes) > 1
+    assert all(each.startswith("Q: Ana: Where do I keep the cello?\n") for each in probes)
+    assert max(map(reader.count_tokens, reader.prompts)) <= 80
 
 
 @pytest.mark.parametrize(

@@ -40,7 +40,7 @@ class Controls:
         Examples:
             >>> story = ana.show(ana.remember("I keep bees.", speaker="Ana"))
             >>> story.item.text, story.sources[0].text
-            ('Ana keeps bees.', 'I keep bees.')
+            ('Ana: I keep bees.', 'I keep bees.')
         """
         space, local = self._spaces.locate(item_id)
         with space.reading() as tree:

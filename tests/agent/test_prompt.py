@@ -116,7 +116,7 @@ def test_a_turn_beyond_the_window_is_recalled_and_a_preference_in_it_is_not_repe
 
 
 def test_use_is_recorded_unless_it_is_turned_off(ana):
-    airport = ana.search("airport", "semantic")[0]
+    airport = ana.search("Zaventem", "semantic")[0]
     ana.prompt(session="trip", record_use=False)
     assert ana.get(airport).uses == 0
     ana.prompt(session="trip", now=day(3))

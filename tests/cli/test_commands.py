@@ -66,7 +66,7 @@ def test_add_takes_standard_input_and_options(xmem, monkeypatch):
     said = xmem("add", "-", "--encoding", "cp1252", "--date-order", "mdy", "--timezone=-08:00")
     assert "Speakers: Zoë (1).\nSkipped: notices and media (1)." in said
     (fact,) = json.loads(xmem("search", "cello", "--level", "semantic", "--json"))
-    assert fact["text"] == "Zoë sold Zoë's cello on 8 March 2024."
+    assert fact["text"] == "Zoë: I sold my cello on 8 March 2024."
     assert fact["time"] == "2024-03-09T23:30:00-08:00"
 
 

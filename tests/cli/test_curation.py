@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from curated import judge
-from fakes import HashEmbedder
+from fakes import DoubtingReader, HashEmbedder, by_sentence
 
 from xmem import Vault
 from xmem.cli import main
@@ -25,6 +25,7 @@ CHAT = """[2024-01-10 10:00] Ana: My home is Tartu.
 def xmem(capsys, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("xmem.vault.as_embedder", HashEmbedder)
+    monkeypatch.setattr("xmem.vault.built_in_classifier", lambda: by_sentence)
     monkeypatch.setattr("xmem.cli.opening.Vault", partial(Vault, judge=judge))
 
     def run(line, code=0):
@@ -45,7 +46,7 @@ def texts(xmem, options=""):
 def test_listing_shows_the_present_the_past_and_pages(xmem):
     assert "Tartu" not in xmem("list")
     assert "Tartu.  (superseded 2 June 2024)" in xmem("list --history")
-    assert texts(xmem, "--as-of 2024-02-01") == "Ana's home is Tartu."
+    assert texts(xmem, "--as-of 2024-02-01") == "Ana: My home is Tartu."
     page = xmem("list --level message --limit 2 --offset 1").splitlines()
     assert [line.split()[0] for line in page[:2]] == ["chat-1/2", "chat-1/3"]
     assert "2 of 4 are shown. --offset 3" in page[2]
@@ -53,6 +54,31 @@ def test_listing_shows_the_present_the_past_and_pages(xmem):
     assert "Sources:\n  chat-1/1  [10 January 2024] Ana: My home is Tartu." in story
     assert "Ghent" in story.partition("History:")[2]
     assert xmem("show semantic:1 --json")["item"]["status"] == "superseded"
+
+
+def test_a_document_is_searched_and_makes_no_facts(xmem):
+    before = texts(xmem, "--history")
+    Path("letter.txt").write_text("[2024-07-01 10:00] Ana: My home is Lisbon.")
+    assert "added 1" in xmem("add letter.txt --no-extract")
+    assert texts(xmem, "--history") == before
+    assert "Ghent" in texts(xmem)
+    assert "Lisbon" in xmem("search Lisbon -k 1")
+
+
+def test_a_remembered_fact_retires_the_one_that_it_replaces(xmem):
+    assert "semantic:99" in xmem("remember 'The hives are sold.' --replaces semantic:99", 1)
+    assert "hives" not in texts(xmem)
+    xmem("remember 'The hives are sold.' --replaces semantic:3")
+    assert xmem("show semantic:3 --json")["item"]["status"] == "superseded"
+    assert "hives" in texts(xmem)
+
+
+def test_ask_declines_unless_it_is_told_to_guess(xmem, monkeypatch):
+    monkeypatch.setattr("xmem.vault.as_reader", lambda *_, **__: DoubtingReader("blood type"))
+    assert xmem("ask 'What is my blood type?'").startswith("No information available")
+    guess = xmem("ask 'What is my blood type?' --json")["guess"]
+    assert guess.strip(".") in CHAT
+    assert xmem("ask 'What is my blood type?' --no-decline").splitlines()[0] == guess
 
 
 def test_marks_are_set_shown_and_audited(xmem):
@@ -70,10 +96,10 @@ def test_marks_are_set_shown_and_audited(xmem):
 
 
 def test_what_is_erased_is_counted_not_quoted_and_stays_out(xmem):
-    assert "Ana keeps hens" in xmem("correct semantic:3 'I keep hens.'")
+    assert "Ana: I keep hens" in xmem("correct semantic:3 'I keep hens.'")
     xmem("remember 'I told Pim about QUILLFERN.'")
     plan = xmem("forget chat-1/2 --dry-run")
-    assert all(each in plan for each in ("Ana keeps hens", "QUILLFERN", "Nothing was erased."))
+    assert all(each in plan for each in ("Ana: I keep hens", "QUILLFERN", "Nothing was erased."))
     said = xmem("forget chat-1/2")
     assert said.startswith("Forgot 1 item: 2 messages and 2 semantics went.")  # with its correction
     assert "QUILLFERN" not in said
@@ -88,13 +114,13 @@ def test_a_review_plans_until_it_is_applied(xmem):
     xmem("category define Hobbies 'bees that Ana keeps'")
     assert "(Hobbies)" in xmem("category assign semantic:3 --to Hobbies")
     xmem("category assign semantic:2 semantic:4 --none")
-    assert texts(xmem, "--category Hobbies") == "Ana keeps bees."
+    assert texts(xmem, "--category Hobbies") == "Ana: I keep bees."
     xmem("policy add archive --category Hobbies --days 30")
     xmem("policy add delete_small_talk --days 14")
     assert xmem("policy list").startswith("1: archive after 30 days, in the category 'Hobbies'")
     before = xmem("audit")
     plan = xmem("review --now 2024-07-01")
-    assert all(part in plan for part in ("keeps bees", "Thanks!", "Nothing was changed"))
+    assert all(part in plan for part in ("keep bees", "Thanks!", "Nothing was changed"))
     assert xmem("audit") == before
     done = xmem("review --now 2024-07-01 --apply")
     assert "delete 1: small talk older than 14 days\n  chat-1/3\n" in done

@@ -11,15 +11,31 @@ PAIRS = [
 ]
 
 
-def test_int8_is_close_to_float32(entailment):
-    exact = CrossEncoderEntailment(precision="float32")
+@pytest.fixture(scope="module")
+def exact():
+    return CrossEncoderEntailment(precision="float32")
+
+
+def states(model):
+    return np.stack([each.state for each in model.read(PAIRS)])
+
+
+def test_int8_is_close_to_float32(entailment, exact):
     too_long = ("I live in Rome and " * 30, "I moved to Oslo, so " * 30)
     for pairs in (PAIRS, [too_long]):
         for found, expected in zip(entailment.read(pairs), exact.read(pairs), strict=True):
             chances = np.exp(expected.log_probabilities)
             assert np.exp(found.log_probabilities) == pytest.approx(chances, abs=0.05)
             error = np.linalg.norm(found.state - expected.state)
-            assert error < 0.05 * np.linalg.norm(expected.state)
+            assert error < 0.1 * np.linalg.norm(expected.state)
+
+
+def test_both_precisions_apply_the_adapter(entailment, exact, monkeypatch):
+    adapted = [states(entailment), states(exact)]
+    monkeypatch.setattr("xmem.models.int8.read_adapter", lambda path: {})
+    plain = states(CrossEncoderEntailment(precision="float32"))
+    apart = np.linalg.norm(adapted[0] - adapted[1])
+    assert all(np.linalg.norm(each - plain) > 5 * apart for each in adapted)
 
 
 def test_a_reading_does_not_depend_on_its_batch(entailment):

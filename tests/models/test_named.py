@@ -57,7 +57,7 @@ def test_the_prober_probes_within_its_window_and_the_reader_answers_once():
     with xmem.open(":memory:", embedder=HashEmbedder(), reader=reader, prober=prober) as vault:
         ana = vault.memory("ana")
         ana.add([f"I sold my {n} cello to a dealer in town." for n in "old new red big".split()])
-        answer = ana.ask("What did I sell?")
+        answer = ana.ask("What did I sell?", decline=False)
     assert (answer.text, answer.cut) == ("mine", True)
     assert [prompt.startswith(answer.recall.text) for prompt in reader.prompts] == [True]
     assert 0 < max(map(prober.count_tokens, prober.prompts)) <= 30

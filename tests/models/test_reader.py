@@ -118,7 +118,7 @@ def test_the_scripted_readers_margin_and_samples_follow_its_entropy():
 def test_an_easy_answer_has_low_entropy(memory):
     """A wrongly scaled conversion still answers right, but at 10.4 nats, which blinds the gate."""
     memory.add({"name": "Ana", "content": "I sold my cello."})
-    answer = memory.ask("What did Ana sell?")
+    answer = memory.ask("What did Ana sell?", decline=False)
     assert "cello" in answer.text
     assert answer.recall.trace[-1].after < 1.5
 

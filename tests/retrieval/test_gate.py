@@ -34,7 +34,7 @@ def test_evidence_is_admitted_only_if_the_entropy_falls():
     outcome = run({"noise": 1.2, "helps": 0.6}, step("noise"), step("helps"), step("same"))
     assert actions(outcome) == ["start", "refuse noise", "admit helps", "refuse same", "stop"]
     assert [(d.before, d.after) for d in outcome.trace[1:4]] == [(1, 1.2), (1, 0.6), (0.6, 0.6)]
-    assert outcome.context.text == "[9 March 2024] first helps"
+    assert outcome.context.text == "[9 March 2024] first; helps"
     assert outcome.reply.text == "helps"
 
 

@@ -66,7 +66,7 @@ def test_the_query_picks_its_place_in_a_line_of_statements(ana):
 
 def test_what_was_wrongly_retired_is_still_found_by_its_words(ana):
     ana.add([said("My hobby is chairing the choir.", 0), said("My hobby is chess.", 10)])
-    assert f"{MARK}Ana's hobby is chairing" in context(ana, "Who chairs the choir?")
+    assert f"{MARK}Ana: My hobby is chairing" in context(ana, "Who chairs the choir?")
     assert "choir" in context(ana, "choir")
 
 
@@ -74,7 +74,7 @@ def test_what_is_archived_is_given_only_as_history(ana):
     ana.add([said("I keep a kiln in the orchard.", 0), said("I keep bees.", 1)])
     ana.archive(ana.semantics()[0])
     assert "kiln" not in context(ana, "kiln in the orchard")
-    assert "Archived: Ana keeps a kiln" in context(ana, "Where did I keep the kiln before?")
+    assert "Archived: Ana: I keep a kiln" in context(ana, "Where did I keep the kiln before?")
 
 
 def test_as_of_shows_nothing_said_later_at_any_level(ana):
@@ -82,7 +82,7 @@ def test_as_of_shows_nothing_said_later_at_any_level(ana):
     ana.add({"name": "Ana", "content": "I keep a later kiln.", "time": "2024-03-09T10:05"})
     ana.add([said("Truly my home is Tartu.", 5), said("My home is Ghent.", 10)])
     then = {"as_of": "2024-03-09T10:01"}
-    assert context(ana, "my home, kiln", **then) == "[9 March 2024] Ana's home is Tartu."
+    assert context(ana, "my home, kiln", **then) == "[9 March 2024] Ana: My home is Tartu."
     for level in ("message", "episode", "semantic"):
         (found,) = ana.search("my home, kiln", level, **then)
         assert (found.sources, "kiln" in found.text) == (("d0",), False)
@@ -234,7 +234,7 @@ def test_a_list_of_all_there_has_been_takes_in_history(ana):
     ana.add([said("My home is Tartu.", 0), said("My home is Ghent.", 10)])
     ever = ana.ask("Which homes have I had?", gate=False).recall.text
     assert "Ghent" in ever
-    assert f"{MARK}Ana's home is Tartu." in ever
+    assert f"{MARK}Ana: My home is Tartu." in ever
     assert "Tartu" not in ana.ask("Which homes do I have?", gate=False).recall.text
 
 

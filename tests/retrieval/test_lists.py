@@ -98,7 +98,7 @@ def test_a_list_that_finds_no_item_leaves_less_for_the_other_probes():
     ],
 )
 def test_a_list_is_told_by_the_question(question, expected):
-    assert asks(question, question).list == expected
+    assert asks(question).list == expected
 
 
 def test_a_list_is_gathered_across_sessions(memory):

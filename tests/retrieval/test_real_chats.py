@@ -25,9 +25,8 @@ def test_a_late_reply_in_scraps_is_found_and_given_whole(busy):
     late = [each | {"time": START + timedelta(hours=3)} for each in burst[1:]]
     busy.add([each | {"id": f"t{each['id']}"} for each in [burst[0], *late]], "tattoo")
     assert "tm3" in [item.id for item in busy.search("Where was the tattoo done?", k=4)]
-    assert (
-        "moth: omg so this place inkwell studio" in busy.recall("Where was the tattoo done?").text
-    )
+    recalled = busy.recall("Where was the tattoo done?").text
+    assert "moth: omg so; this place; inkwell studio" in recalled
 
 
 def test_a_word_finds_its_own_message_first(busy):
@@ -51,7 +50,7 @@ def test_what_the_assistant_said_is_found_in_a_long_reply(memory):
     reply = f"{filler}For the varnish, thin it with 15% white spirit. {filler}"
     asked = "I bought varnish for my canoe, how do I apply it?"
     memory.add([asked, {"role": "assistant", "content": reply}])
-    assert [item.text for item in memory.semantics()] == ["User bought varnish for User's canoe"]
+    assert [item.text for item in memory.semantics()] == ["User: I bought varnish for my canoe"]
     assert "15%" in memory.ask("How much did you tell me to thin the varnish by?", 300).text
 
 

@@ -30,6 +30,7 @@ class Noisy(fakes.HashEmbedder):
 
 xmem.vault.as_embedder = lambda *_, **__: Noisy()
 xmem.vault.as_reader = lambda *_, **__: fakes.ScriptedReader()
+xmem.vault.built_in_classifier = lambda: fakes.by_sentence
 xmem.vault.relate = lambda pairs, model: xmem.curation.relations.sift(pairs)[0]
 sys.exit(xmem.cli.main(["mcp", "--vault", "v.db", "--actor", "ana"]))
 """
@@ -165,6 +166,21 @@ def test_results_are_cut_short_and_tell_what_no_longer_holds(fake_memory):
     call("remember", text="Ana has a cold.", kind="state", time="2020-01-01")
     (state,) = call("search", query="cold", level="semantic")["items"]
     assert state["status"] == "lapsed"
+
+
+def test_a_document_is_searched_and_makes_no_facts(fake_memory):
+    call = calling(make_server(fake_memory))
+    call("add", messages=[CELLO], extract=False)
+    assert [each["id"] for each in call("search", query="cello")["items"]] == ["m1"]
+    assert fake_memory.semantics() == []
+
+
+def test_a_remembered_fact_retires_the_one_that_it_replaces(fake_memory):
+    call = calling(make_server(fake_memory))
+    old = call("remember", text="Ana keeps bees.", time="2024-03-09")["id"]
+    assert "No item has the id" in call("remember", text="No hives.", replaces="semantic:99")
+    new = call("remember", text="The hives are sold.", replaces=old)["id"]
+    assert [fake_memory.get(each).status for each in (old, new)] == ["superseded", "current"]
 
 
 @pytest.mark.parametrize("gate", [False, True])

@@ -35,7 +35,7 @@ def test_reads_give_what_the_library_gives(api, ana):
             ana.recall("My home?", gate=gate)
         )
     assert api("ask", question="My job?", budget=30) == plain(ana.ask("My job?", 30))
-    prompt = {"session": "s", "turns": 1, "record_use": False}
+    prompt = {"session": "s", "turns": 1, "record_use": False, "now": "2024-12-01"}
     assert api("prompt", **prompt) == plain(ana.prompt(**prompt))
     assert api("show", id="semantic:1") == plain(ana.show("semantic:1"))
     assert ids(api("get", ids=["d9", "semantic:1", "d9"])) == ["d9", "semantic:1"]
@@ -73,6 +73,29 @@ def test_edits_and_marks(api, ana):
     trail = ana.audit()
     page = api("audit", offset=len(trail) - 2, limit=1)
     assert page == {"items": [plain(trail[-2]._asdict())], "total": len(trail)}
+
+
+def test_a_document_is_searched_and_makes_no_facts(api, ana):
+    before = ana.semantics(history=True)
+    api("add", messages=plain([said("My home is Lisbon.", 20)]), extract=False)
+    assert [(each.text, each.status) for each in ana.semantics(history=True)] == [
+        (each.text, each.status) for each in before
+    ]
+    assert ids(api("search", query="Lisbon", k=1)) == ["d20"]
+
+
+def test_a_remembered_fact_retires_the_one_that_it_replaces(api, ana):
+    assert api("remember", text="The bakery has shut.", replaces="semantic:99") == 404
+    new = api("remember", text="The bakery has shut.", replaces="semantic:2")["id"]
+    assert [ana.get(each).status for each in ("semantic:2", new)] == ["superseded", "current"]
+    assert len(ana.semantics(history=True)) == 4
+
+
+def test_ask_declines_unless_it_is_told_to_guess(api, ana):
+    declined = api("ask", question="What is my blood type?")
+    forced = api("ask", question="What is my blood type?", decline=False)
+    assert declined["text"].startswith("No information available")
+    assert forced["text"] == forced["guess"] == declined["guess"] != declined["text"]
 
 
 def test_policies_and_review(api, ana):
