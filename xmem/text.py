@@ -37,6 +37,8 @@ UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"([{UNSPACED}]+)|((?:[^\W_{UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+)")
 _ASCII_GAPS = str.maketrans({chr(c): " " for c in range(128) if not chr(c).isalnum()})
 _PIECE = re.compile(rf"\S.{{0,{PASSAGE_CHARS - 1}}}(?<=\S)(?=\s|$)|\S{{{PASSAGE_CHARS}}}")
+# The splitter takes quadratic time on some text, such as a run of backticks.
+_PART = re.compile(r"(?s).{1,10000}(?:\n|\Z)|.{1,10000}\s|.{1,10000}")
 _CONTROL = re.compile(r"([<\[])(?=[|｜]|/?(?:think|s|INST|\w+_of_turn)[>\]])")
 # Parts joined as in v1.3.2, max_size, a/b or ana@example.org, or by a dash beside a digit, or C++.
 _IDENTIFIER = re.compile(
@@ -56,8 +58,11 @@ def sentences(text: str) -> list[Range]:
     """Where each sentence lies. A line break ends one, and none is longer than a passage."""
     return [
         piece.span()
-        for found in sentencex.get_sentence_boundaries("en", text)
-        for piece in _PIECE.finditer(text, found["start_index"], found["end_index"])
+        for part in _PART.finditer(text)
+        for found in sentencex.get_sentence_boundaries("en", part[0])
+        for piece in _PIECE.finditer(
+            text, part.start() + found["start_index"], part.start() + found["end_index"]
+        )
     ]
 
 

@@ -2,6 +2,8 @@
 
 python experiments/training/classifier.py fit      writes xmem/models/classifier.safetensors
 python experiments/training/classifier.py score    on the chats that `fit` leaves out
+
+`fit 'later_*'` goes on from the present adapter, with the files named and a sample of the rest.
 """
 
 import random
@@ -167,7 +169,7 @@ def epoch() -> list[tuple]:
     ]
 
 
-def fit() -> None:
+def fit(new: str | None = None) -> None:
     random.seed(0)
     encoder = lora.Encoder(ENCODER, DEPTH)
     size = encoder.frozen["deberta.embeddings.LayerNorm.bias"].numel()
@@ -194,7 +196,12 @@ def fit() -> None:
         binary = _binary(means[:, -1], leans) + _binary(tags[..., -2].flatten(), cuts)
         return (labels + binary / 2) / len(parts)
 
-    lora.fit(encoder, [epoch() for _ in range(EPOCHS)], loss, RATE, ADAPTER)
+    if new is None:
+        return lora.fit(encoder, [epoch() for _ in range(EPOCHS)], loss, RATE, ADAPTER)
+    encoder.resume(ADAPTER)
+    said = [each for chat in examples.all_chats(False, new) for each in utterances(chat)]
+    added = [each for pair in 3 * said for each in tagged(*restyled(*pair), 160)]
+    lora.fit(encoder, [added + random.sample(epoch(), lora.REHEARSED)], loss, RATE / 3, ADAPTER)
 
 
 def _binary(logits: torch.Tensor, targets: dict[int, bool]) -> torch.Tensor:
@@ -219,4 +226,5 @@ def score() -> None:
 
 
 if __name__ == "__main__":
-    {"fit": fit, "score": score}.get(sys.argv[-1], lambda: sys.exit(__doc__))()
+    _, name, *arguments = [*sys.argv, ""] if len(sys.argv) < 2 else sys.argv
+    {"fit": fit, "score": score}.get(name, lambda *_: sys.exit(__doc__))(*arguments)

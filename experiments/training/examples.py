@@ -35,18 +35,20 @@ class Turn:
     clauses: list[Clause]
 
 
-def all_chats(unseen: bool) -> list[list[Turn]]:
+def all_chats(unseen: bool, files: str = "*") -> list[list[Turn]]:
     """One chat in ten, by a checksum of its text, is left unseen in training."""
     return [
         chat
-        for path in sorted(FOLDER.glob("chats/*.txt"))
+        for path in sorted(FOLDER.glob(f"chats/{files}.txt"))
         for chat in chats(path)
         if chat and is_unseen(chat[0].text) == unseen
     ]
 
 
-def all_groups(folder: str, unseen: bool = False) -> list[Group]:
-    found = (group for path in sorted(FOLDER.glob(f"{folder}/*.txt")) for group in groups(path))
+def all_groups(folder: str, unseen: bool = False, files: str = "*") -> list[Group]:
+    found = (
+        group for path in sorted(FOLDER.glob(f"{folder}/{files}.txt")) for group in groups(path)
+    )
     return [group for group in found if is_unseen(group[0]) == unseen]
 
 

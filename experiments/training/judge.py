@@ -4,6 +4,7 @@
     python experiments/training/judge.py fit      writes xmem/models/entailment.safetensors
     python experiments/training/judge.py score    on the chats and pairs that these leave out
 
+`fit 'later_*'` goes on from the present adapter, with the pairs named and a sample of the rest.
 The pairs of a chat are those that a memory puts to its judge, when it is told the written clauses.
 """
 
@@ -173,7 +174,9 @@ def passing(known: list[Example], lift: float = 0.0) -> set[int]:
     return {each.row for each in relations.screened(candidates, weights)}
 
 
-def fit(chats: list[Example], _: list[Example], groups: list[Example]) -> None:
+def fit(
+    chats: list[Example], _: list[Example], groups: list[Example], new: str | None = None
+) -> None:
     random.seed(0)
     passed = passing(chats, 1.5)
     hard, easy = (
@@ -205,7 +208,16 @@ def fit(chats: list[Example], _: list[Example], groups: list[Example]) -> None:
         return functional.cross_entropy(encoder.head(pooled, "relations"), wanted)
 
     epochs = [sure + hard + random.sample(easy, EASY) for _ in range(EPOCHS)]
-    lora.fit(encoder, [[encoded(*each) for each in epoch] for epoch in epochs], loss, RATE, ADAPTER)
+    if new:
+        encoder.resume(ADAPTER)
+        added = [
+            (Pair(Statement("", earlier), Statement("", later), 0), LETTERS[letter])
+            for earlier, lines in examples.all_groups("pairs", False, new)
+            for letter, later in lines
+        ]
+        epochs = [2 * added + random.sample(epochs[0], lora.REHEARSED)]
+    inputs = [[encoded(*each) for each in epoch] for epoch in epochs]
+    lora.fit(encoder, inputs, loss, RATE / 3 if new else RATE, ADAPTER)
 
 
 def score(chats: list[Example], missed: list[Example], groups: list[Example]) -> None:
@@ -220,6 +232,7 @@ def score(chats: list[Example], missed: list[Example], groups: list[Example]) ->
 
 
 if __name__ == "__main__":
-    if not (command := {"screen": screen, "fit": fit, "score": score}.get(sys.argv[-1])):
+    commands = {"screen": screen, "fit": fit, "score": score}
+    if len(sys.argv) < 2 or not (command := commands.get(sys.argv[1])):
         sys.exit(__doc__)
-    command(*gathered(unseen=command is score))
+    command(*gathered(unseen=command is score), *sys.argv[2:])

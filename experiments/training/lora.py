@@ -15,6 +15,8 @@ from safetensors.torch import load_file, save_file
 from torch.nn import functional
 
 RANK = 8
+REHEARSED = 4000
+"""How many old examples go with new ones, so that an adapter which learns on forgets nothing."""
 _PARTS = (
     *(f"attention.self.{part}_proj" for part in ("query", "key", "value")),
     *("attention.output.dense", "intermediate.dense", "output.dense"),
@@ -40,6 +42,11 @@ class Encoder:
 
     def learn(self, name: str, start: torch.Tensor) -> None:
         self.learned[name] = start.float().clone().requires_grad_()
+
+    def resume(self, path: Path) -> None:
+        for name, value in load_file(path).items():
+            if name in self.learned:
+                self.learn(name, value)
 
     def linear(self, x: torch.Tensor, name: str) -> torch.Tensor:
         out = functional.linear(x, self.frozen[f"{name}.weight"], self.frozen[f"{name}.bias"])

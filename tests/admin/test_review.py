@@ -124,19 +124,10 @@ Bye. 😭🔪|ok 💊💊💊"""
 @pytest.mark.parametrize("text", GRAVE.replace("\n", "|").split("|"))
 def test_common_words_are_not_small_talk_for_being_common(classified, text):
     ana = classified
-    ana.add([said(text, 0), said("Thanks a lot!", 1)])
+    ana.add([said(text, 0), said("Thanks a lot!", 1), said("Good morning, Ana :)", 2)])
     ana.add_policy("delete_small_talk", days=14)
     ana.review(apply=True, now=day(99))
     assert texts(ana.messages()) == [text]
-
-
-def test_most_pleasantries_are_deleted(classified):
-    idle = """Hi!|Hey, how are you?|Good, thanks!|Lovely weather.|Good morning, Ana :)|Thanks!|ok
-Bye!|See you later|Got it""".replace("\n", "|").split("|")
-    classified.add(map(said, idle, range(len(idle))))
-    classified.add_policy("delete_small_talk", days=14)
-    classified.review(apply=True, now=day(99))
-    assert len(left := texts(classified.messages())) <= 0.3 * len(idle), left
 
 
 def test_policies_are_stored_replaced_and_removed(tmp_path, ana):

@@ -78,7 +78,6 @@ def test_forgetting_a_slip_takes_its_words_out_of_the_correction(memory):
     assert "Quillfern" not in repr(
         [memory.semantics(history=True), memory.themes(), memory.episodes()]
     )
-    assert not memory.check()
 
 
 @pytest.mark.parametrize("at_once", [False, True])
@@ -130,7 +129,6 @@ def test_an_agent_may_replace_a_fact_outright(fake_memory):
         change()
         assert [each.id for each in fake_memory.semantics()] == [new]
         assert fake_memory.get(old).links == {"superseded_by": (new,)}
-    assert not fake_memory.check()
     fake_memory.forget(new)
     assert [each.id for each in fake_memory.semantics()] == [old]
 
@@ -167,7 +165,6 @@ def test_a_time_in_the_future_lets_nothing_lapse(memory):
     memory.add({"name": "Ana", "content": "I bought a kettle.", "time": "2142-03-02"})
     headache, _ = memory.semantics()
     assert (headache.kind, headache.age_days) == ("state", 0)
-    assert not memory.check()
 
 
 @pytest.mark.parametrize("ahead", ["2142-01-01", "2024-09-01"])

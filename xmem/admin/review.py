@@ -15,7 +15,7 @@ from xmem.nodes import Policy
 from xmem.results import Finding
 from xmem.tree.categories import category_of
 from xmem.tree.items import semantic_ids
-from xmem.tree.small_talk import pleasantries
+from xmem.tree.small_talk import is_pleasantry, is_small_talk
 from xmem.tree.tree import Tree
 
 _WORTH_A_SUMMARY = 4
@@ -91,7 +91,7 @@ def _delete(tree: Tree, parts: WriteParts, policy: Policy, now: datetime) -> Ite
         for message in tree.log.messages.values()
         if policy.session in (None, message.session) and message.time.timestamp() <= limit
     ]
-    if due := pleasantries(tree, old, parts.classifier):
+    if due := [key for key in old if is_small_talk(tree, key) and is_pleasantry(tree, key)]:
         ids = tuple(tree.log.messages[key].id for key in due)
         forgetting.erase(tree, parts, set(due))
         yield Finding("delete", f"small talk older than {policy.days:g} days", ids)

@@ -19,25 +19,32 @@ STATEMENTS: dict[Label | None, Kind] = {
 """The labels of the clauses that become semantics, and the kind that each gives."""
 
 _KEPT = 0.2
+_PASSING = 0.6  # a state will lapse, so it must be surer than not
 _REPORTS = 0.9
+# A message that greets someone by name was pasted, if it goes to an assistant. Between people it
+# seldom was, so the odds are scaled.
+_PASTED_TO_PEOPLE = 0.1
 _RETRACTS = 0.7
-# The least chance at which each is taken, tried in this order. A state will lapse, so it must be
-# surer than not. A "change" only has the judge look more widely.
+# The least chance at which each is taken, tried in this order. A "change" only has the judge look
+# more widely.
 _SURE: dict[Label, float] = {
     "rule": 0.5,
     "taste": 0.5,
-    "state": 0.6,
-    "correction": 0.5,
+    "correction": 0.6,
     "change": 0.15,
 }
 
 
 class Exchange(NamedTuple):
-    """A message with the turn before it, and with its speaker's own `earlier` turn."""
+    """A message with the turn before it, and with its speaker's own `earlier` turn.
+
+    `is_to_people` tells that another user has spoken lately.
+    """
 
     message: Message
     previous: Message | None = None
     earlier: Message | None = None
+    is_to_people: bool = False
 
     @property
     def question(self) -> Span | None:
@@ -72,10 +79,10 @@ def labelled(exchanges: Sequence[Exchange], classifier: Classifier) -> list[list
     found = classifier([each.utterance for each in exchanges]) if exchanges else []
     return [
         [
-            Labelled(Span(message.key, each.start, each.end), _label(message, each), each.leans)
+            Labelled(Span(said.message.key, each.start, each.end), _label(said, each), each.leans)
             for each in clauses
         ]
-        for (message, *_), clauses in zip(exchanges, found, strict=True)
+        for said, clauses in zip(exchanges, found, strict=True)
     ]
 
 
@@ -94,14 +101,20 @@ def label_of(clause: Clause) -> Label:
     """In doubt a clause is kept as a fact, unless it is far likelier to be another's words."""
     if clause.chance("retraction") > _RETRACTS:
         return "retraction"
-    if clause.chance(*filter(None, STATEMENTS)) > max(_KEPT, clause.chance("not_own") / 2):
+    if (own := clause.chance(*filter(None, STATEMENTS))) > max(_KEPT, clause.chance("not_own") / 2):
+        if clause.chance("state") > _PASSING * own:
+            return "state"
         return next((label for label in _SURE if clause.chance(label) > _SURE[label]), "fact")
     others = (label for label in clause.chances if label not in (*STATEMENTS, "retraction"))
     return max(others, key=clause.chance, default="small_talk")
 
 
-def _label(message: Message, clause: Clause) -> Label:
+def _label(said: Exchange, clause: Clause) -> Label:
     """An assistant may report what it did. Its advice is nobody's fact or rule."""
-    if message.role == "user":
-        return label_of(clause)
-    return "fact" if clause.chance("fact", "change") > _REPORTS else "not_own"
+    if said.message.role != "user":
+        return "fact" if clause.chance("fact", "change") > _REPORTS else "not_own"
+    if said.is_to_people:
+        odds = clause.chances | {"not_own": clause.chance("not_own") * _PASTED_TO_PEOPLE}
+        total = sum(odds.values()) or 1
+        clause = clause._replace(chances={label: each / total for label, each in odds.items()})
+    return label_of(clause)

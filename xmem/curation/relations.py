@@ -26,7 +26,7 @@ RELATIONS: tuple[Relation, ...] = ("update", "paraphrase", "exception", "unrelat
 SCREEN = -3.0
 """The least log-odds of a relation, by the words alone, at which the model is asked."""
 MOST_PER_STATEMENT = 4
-SURE: dict[Relation, float] = {"update": 0.8, "paraphrase": 0.75, "exception": 0.6}
+SURE: dict[Relation, float] = {"update": 0.92, "paraphrase": 0.75, "exception": 0.6}
 """The least chance at which each relation is taken."""
 MAYBE = 0.25
 """An update that is likelier than this, but not sure, retires nothing and is only linked."""

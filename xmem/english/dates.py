@@ -54,6 +54,8 @@ _NAMED = re.compile(
     re.IGNORECASE | re.VERBOSE | re.ASCII,
 )
 
+_NAMED_AFTER_A_PREPOSITION = re.compile(rf"\ (?:in|on|during)\ {_NAMED.pattern}", _NAMED.flags)
+
 # Every match has one of these in it, and they are far quicker to look for.
 _RELATIVE_HINTS = ("day", "this ", "last ", "next ", " ago", "tomorrow", "tonight")
 _MONTH_HINTS = tuple(month.lower() for month in MONTHS)
@@ -122,6 +124,13 @@ def named_periods(text: str) -> list[Period]:
         if period.month is None or 1 <= period.month <= 12:
             periods.append(period)
     return periods
+
+
+def without_periods(question: str) -> str:
+    """As "Where did I live?" is to "Where did I live in May?"."""
+    if not mentions_time(question):
+        return question
+    return _NAMED_AFTER_A_PREPOSITION.sub("", _RELATIVE.sub("", question))
 
 
 def meant_periods(query: str, asked: date) -> list[Period]:

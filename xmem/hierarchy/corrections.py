@@ -31,10 +31,12 @@ def amended(
 
 def _correction(fact: Fact, before: Sequence[Fact], quote: Callable[[Span], str]) -> Fact:
     """It takes over the words of the fact, with the right value in brackets for the wrong one."""
-    if not before:
-        return fact._replace(label="fact")
     said = quote(fact.span)
     new = {kind for kind, _ in values(said)}
+    # A correction that runs on for a second clause doesn't correct its first.
+    before = [f for f in before if (f.label, f.span.message) != ("correction", fact.span.message)]
+    if not before:
+        return fact._replace(label="fact")
 
     def likeness(other: Fact) -> tuple[bool, int]:
         words = quote(other.span)
@@ -52,7 +54,7 @@ def _with_value(lead: str, said: str) -> str:
     """Only where there is no doubt which value is meant."""
     old = [(kind, at, lead[slice(*at)].lower()) for kind, at in values(lead)]
     for kind, (start, end) in values(said):
-        if all(said[start:end].lower() != words for *_, words in old):
+        if all(said[start:end].lower() not in words for *_, words in old):
             rivals = [at for other, at, _ in old if other == kind]
             if len(rivals) == 1:
                 return f"{lead[: rivals[0][0]]}[{said[start:end]}]{lead[rivals[0][1] :]}"

@@ -7,14 +7,13 @@ from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import replace
 from typing import NamedTuple
 
-from xmem.curation.clauses import Exchange
 from xmem.english.wording import speaks_of_self
 from xmem.hierarchy import echoes, mentions, relinking
 from xmem.hierarchy.corrections import amended
 from xmem.hierarchy.embedding import embed
 from xmem.hierarchy.parts import WriteParts
 from xmem.hierarchy.pipeline import derive, organise
-from xmem.hierarchy.semantics import as_semantic, extract, facts_of
+from xmem.hierarchy.semantics import as_semantic, exchange, extract, facts_of
 from xmem.nodes import Level, Message, Semantic, Span
 from xmem.text import blank, clauses, merged, terms
 from xmem.tree.tree import Tree
@@ -221,7 +220,8 @@ def _reextracted(
         leads = (row.question for row in (*rows, *staying))
         is_reply = any(lead and lead.message == before and is_left(lead) for lead in leads)
         previous = tree.log.messages[before] if before and is_reply else None
-        (found,) = facts_of(parts, [Exchange(tree.log.messages[key], previous)])
+        said = exchange(tree, tree.log.messages[key], parts.settings.episodes)
+        (found,) = facts_of(parts, [said._replace(previous=previous)])
         facts = [
             fact
             for fact in amended([], found, tree.log.quote)

@@ -21,6 +21,7 @@ from xmem.tree.semantic_graph import joint
 from xmem.tree.tree import Tree
 
 _MESSAGES_PER_CALL = 1000
+_LATELY = 6
 
 
 def extract(tree: Tree, parts: WriteParts, messages: Sequence[Message]) -> list[Semantic]:
@@ -29,7 +30,9 @@ def extract(tree: Tree, parts: WriteParts, messages: Sequence[Message]) -> list[
     for at in track(range(0, len(messages), _MESSAGES_PER_CALL), "Finding facts"):
         batch = messages[at : at + _MESSAGES_PER_CALL]
         exchanges = [exchange(tree, each, parts.settings.episodes) for each in batch]
-        for (message, _, earlier), facts in zip(exchanges, facts_of(parts, exchanges), strict=True):
+        for (message, _, earlier, _), facts in zip(
+            exchanges, facts_of(parts, exchanges), strict=True
+        ):
             if any(fact.label in ("correction", "retraction") for fact in facts):
                 key = earlier.key if earlier else 0
                 before = found[key] if key in found else _stored(tree, key)
@@ -54,7 +57,11 @@ def exchange(tree: Tree, message: Message, settings: EpisodeSettings) -> Exchang
         previous = None if any(each in tree.log.tombstones for each in between) else previous
     turns = filter(None, (previous, previous and preceding(tree, previous, settings)))
     own = (each for each in turns if tree.log.person(each) == tree.log.person(message))
-    return Exchange(message, previous, next(own, None))
+    # In any session, so that it holds for the first turn of one too.
+    lately = filter(None, map(tree.log.messages.get, range(message.key - _LATELY, message.key)))
+    others = (each for each in lately if each.role == "user" and each.name and message.name)
+    is_to_people = any(tree.log.person(each) != tree.log.person(message) for each in others)
+    return Exchange(message, previous, next(own, None), is_to_people)
 
 
 def facts_of(parts: WriteParts, exchanges: Sequence[Exchange]) -> list[list[Fact]]:

@@ -151,6 +151,7 @@ def built_in_classifier() -> ClauseClassifier:
 
 def _clauses(text: str, window: Window, tags: np.ndarray) -> Iterator[Clause]:
     """A token's tags are a logit for each label, one for a cut before it, and one for leaning."""
+    reached = 0  # the tokens of one character, such as a ligature, all have its place
     for first, places in window.sentences:
         own = tags[first : first + len(places)]
         cuts = [
@@ -159,10 +160,11 @@ def _clauses(text: str, window: Window, tags: np.ndarray) -> Iterator[Clause]:
             if at and _opens(text, places[at][0])
         ]
         for start, end in pairwise([0, *cuts, len(places)]):
-            mean, said = own[start:end].mean(0), text[places[start][0] : places[end - 1][1]]
+            left, reached = max(places[start][0], reached), max(places[end - 1][1], reached)
+            mean, said = own[start:end].mean(0), text[left:reached]
             chances = dict(zip(LABELS, np.exp(log_softmax(mean[:-2])).tolist(), strict=True))
             if words := said.strip():
-                at = places[start][0] + said.index(words)
+                at = left + said.index(words)
                 yield Clause(at, at + len(words), chances, bool(mean[-1] > 0))
 
 

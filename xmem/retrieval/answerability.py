@@ -3,6 +3,7 @@
 import math
 from dataclasses import replace
 
+from xmem.english.dates import without_periods
 from xmem.models.reader import Reader, Reply
 from xmem.results import Answer, Decision
 from xmem.retrieval.prompt import Prompt
@@ -14,12 +15,16 @@ NOTHING_TO_GO_ON = f"{NO_INFORMATION}: the memory has nothing to go on."
 NOT_ANSWERED = f"{NO_INFORMATION}: the memory doesn't say."
 
 _WORD = "unanswerable"
-_INSTRUCTION = f'Read this and answer the question. If the question is {_WORD}, say "{_WORD}".'
-_DECLINE = 0.5
+# The default reader was tuned on unanswerable questions in these words.
+_INSTRUCTION = (
+    f'Please answer a question about this article. If the question is {_WORD}, say "{_WORD}".'
+)
+_DECLINE = 0.45
 
 
 def check_prompt(query: ParsedQuery, context: str) -> str:
-    return f"{_INSTRUCTION}\n\n{context}\n\n{query.text}"
+    """A small reader can't tell that what was said in January held in May, so it isn't asked."""
+    return f"{context}\n\n{_INSTRUCTION} {without_periods(query.question)}"
 
 
 def checked(answer: Answer, prompt: Prompt, reader: Reader) -> Answer:

@@ -210,12 +210,14 @@ class Repeats:
 def refrains(texts: Iterable[str], wanted: Collection[str]) -> frozenset[str]:
     """The things that a crowd of short remarks keeps coming back to, besides names and the query.
 
-    A list keeps its verb and changes the thing, or the kind of it: "takes piano lessons", "takes
-    cello lessons". A crowd keeps the thing and changes the verb: "loves tea", "drinks tea".
+    A list keeps its verb and changes the thing, or the kind of it: "take piano lessons", "take
+    cello lessons". A crowd keeps the thing and changes the verb: "love tea", "drink tea".
     """
     verbs, uses = defaultdict(set), Counter[str]()
     for remark in filter(_is_remark, texts):
-        words = [word for word in remark.split()[1:] if not _BEFORE_A_VERB.fullmatch(word)]
+        said = remark.rpartition(": ")[2].split()
+        after_subject = said[1:] if said[:1] == ["I"] else ["", *said]
+        words = [word for word in after_subject if not _BEFORE_A_VERB.fullmatch(word)]
         uses.update(substance(" ".join(filter(str.islower, words[1:]))))
         for term in substance(" ".join(words[1:2])):
             verbs[term].add(words[0])

@@ -20,7 +20,7 @@ from xmem.retrieval.probe import Probe
 from xmem.retrieval.prompt import Prompt, trimmed
 from xmem.retrieval.query import Trees, parse
 from xmem.retrieval.ranking import rank
-from xmem.retrieval.relatedness import intent_of, match
+from xmem.retrieval.relatedness import bears_on, intent_of
 from xmem.retrieval.request import ReadRequest
 from xmem.retrieval.selection import select_semantics, select_themes
 from xmem.retrieval.widening import scopes
@@ -71,7 +71,7 @@ def stage_one(
             selections.append(Selection(view, ranking, themes, semantics))
         # The best semantics make a first context. More semantics, episodes and messages are steps.
         plan = with_evidence(plan, selections, query, scope, settings)
-        if any(match(each.view.tree, each.ranking, query) >= intent.need for each in selections):
+        if any(bears_on(each.view.tree, each.ranking, query, intent.need) for each in selections):
             plan = replace(plan, is_related=True)
         if plan.has_enough(settings):
             break

@@ -4,11 +4,11 @@ A question that anyone might ask must be matched well:
 
     closeness of the nearest hit + greatest share of the query's terms in one hit >= need
 
-Any other needs no match, since a task may turn on a fact that shares nothing with its words, as a
-dinner does on an allergy.
+or a hit must hold all of its terms, or a rare one such as a name. Any other query needs no match,
+since a task may turn on a fact that shares nothing with its words, as a dinner does on an allergy.
 """
 
-from itertools import islice
+from itertools import compress, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +17,7 @@ from xmem.models.classifier import Classifier, Utterance
 from xmem.retrieval.query import ParsedQuery, Trees, is_pool
 from xmem.retrieval.ranking import Ranking
 from xmem.retrieval.request import ReadRequest
+from xmem.text import stem, words
 from xmem.tree.tree import Tree
 
 # The need rises between these chances that a query is a general question or small talk.
@@ -24,6 +25,7 @@ _CHANCES, _NEEDS = (0.15, 0.5), (0.0, 1.45)
 _READ_CHARS = 500
 _LEAD_TURNS, _LEAD_CHARS = 2, 200
 _HITS = 10
+_RARE = 5e-6  # of all words in English
 
 
 class Intent(NamedTuple):
@@ -47,14 +49,25 @@ def intent_of(request: ReadRequest, trees: Trees, classifier: Classifier) -> Int
     return Intent(0.0 if lead else float(np.interp(chance, _CHANCES, _NEEDS)), lead)
 
 
-def match(tree: Tree, ranking: Ranking, query: ParsedQuery) -> float:
-    if not (passages := list(islice(ranking.passages, _HITS))):
-        return 0.0
+def bears_on(tree: Tree, ranking: Ranking, query: ParsedQuery, need: float) -> bool:
+    if not need or not (passages := list(islice(ranking.passages, _HITS))):
+        return not need
     cosines = [*tree.log.vectors.vectors(passages) @ query.vector]
     if semantics := list(islice(ranking.semantics, _HITS)):
         cosines += [*tree.semantics.vectors.vectors(semantics) @ query.vector]
-    held = (tree.log.keywords.scores(query.terms, passages) > 0).sum(axis=0)
-    return tree.scale.closeness(max(cosines)) + held.max() / max(len(query.terms), 1)
+    held = tree.log.keywords.scores(query.terms, passages) > 0
+    share = held.sum(axis=0).max() / max(len(query.terms), 1)
+    if share == 1 or tree.scale.closeness(max(cosines)) + share >= need:
+        return True
+    found = set(compress(query.terms, held.any(axis=1)))
+    return any(_is_rare(word) for word in words(query.question) if stem(word) in found)
+
+
+def _is_rare(word: str) -> bool:
+    from wordfreq import get_frequency_dict  # slow to import, and seldom needed
+
+    # Its other lookups keep the words that they were asked for.
+    return get_frequency_dict("en", "small").get(word, 0.0) < _RARE
 
 
 def _last_turns(trees: Trees) -> list[str]:

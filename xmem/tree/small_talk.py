@@ -1,17 +1,15 @@
 """Which messages are only small talk. They may be deleted, so any doubt says no."""
 
 import re
-from collections.abc import Sequence
 
+from xmem.english.pleasantries import are_set_phrases
 from xmem.english.wording import is_yes_or_no, substance
-from xmem.models.classifier import Classifier, Utterance
-from xmem.text import last_question, literals, terms
+from xmem.text import last_question, literals, terms, words
 from xmem.tree.tree import Tree
 
 _MOST_CHARS = 160
 # Digits, other scripts, code and links all fail this.
 _PLAIN = re.compile(r"[A-Za-z\s,.!?'’…:;()–—\-\u2600-\u27bf\ufe0f\U0001f300-\U0001faff]+")
-_SURE = 0.95
 
 
 def is_small_talk(tree: Tree, key: int) -> bool:
@@ -26,18 +24,19 @@ def is_small_talk(tree: Tree, key: int) -> bool:
     return True
 
 
-def pleasantries(tree: Tree, keys: Sequence[int], classifier: Classifier) -> list[int]:
-    """The messages that the classifier, too, is sure are small talk.
+def is_pleasantry(tree: Tree, key: int) -> bool:
+    """Whether it is made of set phrases alone.
 
-    To have no substance is not enough for a deletion, as the commonest words can say the most.
+    For a deletion neither a lack of substance nor the classifier is enough, as the commonest words
+    can say the most: "Sorry, it's over."
     """
-    idle = [key for key in keys if is_small_talk(tree, key) and not literals(_said(tree, key))]
-    found = classifier([Utterance(_said(tree, key)) for key in idle]) if idle else []
-    return [
-        key
-        for key, clauses in zip(idle, found, strict=True)
-        if all(clause.chance("small_talk") > _SURE for clause in clauses)
-    ]
+    said, names = _said(tree, key), set(words(_names_around(tree, key)))
+    return not literals(said) and are_set_phrases(w for w in words(said) if w not in names)
+
+
+def _names_around(tree: Tree, key: int) -> str:
+    beside = filter(None, (key, tree.log.before.get(key), tree.log.after.get(key)))
+    return " ".join(tree.log.messages[each].name or "" for each in beside)
 
 
 def _said(tree: Tree, key: int) -> str:
@@ -45,12 +44,10 @@ def _said(tree: Tree, key: int) -> str:
 
 
 def _is_idle(tree: Tree, key: int) -> bool:
-    log, message = tree.log, tree.log.messages[key]
+    message = tree.log.messages[key]
     holds_more = message.tool_calls or message.kind or message.metadata or not message.extract
     if holds_more or tree.semantics.by_message[key] or message.role not in ("user", "assistant"):
         return False
     if len(message.content) > _MOST_CHARS or not _PLAIN.fullmatch(message.content):
         return False
-    beside = filter(None, (key, log.before.get(key), log.after.get(key)))
-    names = " ".join(log.messages[each].name or "" for each in beside)
-    return not substance(message.content, frozenset(terms(names)))
+    return not substance(message.content, frozenset(terms(_names_around(tree, key))))
