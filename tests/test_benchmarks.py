@@ -10,6 +10,8 @@ from types import SimpleNamespace
 import pytest
 from fakes import HashEmbedder
 
+from xmem.models.classifier import built_in_classifier
+
 
 @pytest.fixture
 def speed(monkeypatch):
@@ -48,13 +50,14 @@ def test_loops_leave_out_the_warm_up_and_nested_calls_count_once(speed, monkeypa
 
 def test_a_build_is_measured_and_gives_the_peers_each_message_s_vector(speed, monkeypatch):
     embedder, opened = HashEmbedder(), speed.library.opened
-    monkeypatch.setattr(speed.library, "warm_models", lambda: {"embedder": embedder})
-    monkeypatch.setattr(speed.library, "opened", lambda path, **_: opened(path, embedder=embedder))
+    models = {"embedder": embedder, "classifier": built_in_classifier()}
+    monkeypatch.setattr(speed.library, "warm_models", lambda: models)
+    monkeypatch.setattr(speed.library, "opened", lambda path, **_: opened(path, **models))
     work = speed.workload.Workload(100)
     built = speed.library.build(work)
     vectors, semantics = speed.library.vectors_and_semantics(work)
     assert built["semantics, count"] == [len(semantics)]
-    assert 100 < len(semantics) < 160  # real chat has about 1.3 a message
+    assert 130 < len(semantics) < 200  # no less work than real chat, with 1.3 a message
     own = embedder.embed([f"{m['name']}: {m['content']}" for m in work.stored], "passage")
     assert (own @ vectors.T).argmax(axis=1).tolist() == list(range(100))
 

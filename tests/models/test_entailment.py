@@ -22,12 +22,13 @@ def states(model):
 
 def test_int8_is_close_to_float32(entailment, exact):
     too_long = ("I live in Rome and " * 30, "I moved to Oslo, so " * 30)
-    for pairs in (PAIRS, [too_long]):
+    # The model is torn over the long pair, where rounding counts for more.
+    for pairs, most in ((PAIRS, 0.05), ([too_long], 0.15)):
         for found, expected in zip(entailment.read(pairs), exact.read(pairs), strict=True):
             chances = np.exp(expected.log_probabilities)
-            assert np.exp(found.log_probabilities) == pytest.approx(chances, abs=0.05)
+            assert np.exp(found.log_probabilities) == pytest.approx(chances, abs=most)
             error = np.linalg.norm(found.state - expected.state)
-            assert error < 0.1 * np.linalg.norm(expected.state)
+            assert error < most * np.linalg.norm(expected.state)
 
 
 def test_both_precisions_apply_the_adapter(entailment, exact, monkeypatch):

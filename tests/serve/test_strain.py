@@ -150,7 +150,8 @@ def test_an_ask_goes_before_a_queue_that_another_actor_has_filled(
 
     monkeypatch.setattr(scripted, "generate", in_turn)
     with ThreadPoolExecutor(10) as threads:
-        slow = [threads.submit(api, "ask", question="Slow?", gate=False) for _ in range(9)]
+        one_call = {"question": "Slow?", "gate": False, "decline": False}
+        slow = [threads.submit(api, "ask", **one_call) for _ in range(9)]
         assert next(as_completed(slow, 30)).result() == 503
         quick = threads.submit(api, "ask", scope={"actor": "ben"}, question="Home?")
         released = 0
