@@ -101,7 +101,7 @@ class SelectionSettings(Section):
     """How many of the best semantics Stage I chooses from."""
     themes: PositiveInt = 5
     """The most themes to select."""
-    semantics: NonNegativeInt = 4
+    semantics: NonNegativeInt = 5
     """The most semantics in the first context."""
     alpha: Share = 0.1
     """The weight of coverage against relevance."""

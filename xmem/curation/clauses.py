@@ -18,7 +18,9 @@ STATEMENTS: dict[Label | None, Kind] = {
 }
 """The labels of the clauses that become semantics, and the kind that each gives."""
 
-_KEPT = 0.2
+# The least odds of a statement against another's words, and against all other labels. The
+# classifier is seldom in doubt about what really was pasted.
+_OWN, _KEPT = 0.1, 0.25
 _PASSING = 0.6  # a state will lapse, so it must be surer than not
 _REPORTS = 0.9
 # A message that greets someone by name was pasted, if it goes to an assistant. Between people it
@@ -101,9 +103,10 @@ def label_of(clause: Clause) -> Label:
     """In doubt a clause is kept as a fact, unless it is far likelier to be another's words."""
     if clause.chance("retraction") > _RETRACTS:
         return "retraction"
-    if (own := clause.chance(*filter(None, STATEMENTS))) > max(_KEPT, clause.chance("not_own") / 2):
+    own = clause.chance(*filter(None, STATEMENTS))
+    if own > _KEPT * (1 - own - clause.chance("not_own")) + _OWN * clause.chance("not_own"):
         if clause.chance("state") > _PASSING * own:
-            return "state"
+            return "state" if own > _PASSING else "small_talk"
         return next((label for label in _SURE if clause.chance(label) > _SURE[label]), "fact")
     others = (label for label in clause.chances if label not in (*STATEMENTS, "retraction"))
     return max(others, key=clause.chance, default="small_talk")

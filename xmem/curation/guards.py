@@ -25,6 +25,8 @@ class Statement(NamedTuple):
     """That question, or the speaker's own words that it leans on."""
     label: Label | None = None
     """The classifier's, unless it was remembered."""
+    is_to_people: bool = False
+    """It was said in a chat between people, and not to an assistant."""
 
 
 class Wording:

@@ -28,8 +28,10 @@ SCREEN = -3.0
 MOST_PER_STATEMENT = 4
 SURE: dict[Relation, float] = {"update": 0.92, "paraphrase": 0.75, "exception": 0.6}
 """The least chance at which each relation is taken."""
-MAYBE = 0.25
+MAYBE = 0.4
 """An update that is likelier than this, but not sure, retires nothing and is only linked."""
+AMONG_PEOPLE = -3.0
+"""Added to the log-odds of an update. Friends return to their topics, and seldom revise them."""
 
 
 class Pair(NamedTuple):
@@ -61,7 +63,9 @@ def relate(pairs: Sequence[Pair], model: Entailment) -> list[Relation]:
         )
     readings = model.read([(each.old.text, each.new.text) for each in passed])
     weight, bias = _head()
-    chances = np.exp(log_softmax(np.stack([each.state for each in readings]) @ weight.T + bias))
+    logits = np.stack([each.state for each in readings]) @ weight.T + bias
+    logits[:, RELATIONS.index("update")] += [_prior(each) for each in passed]
+    chances = np.exp(log_softmax(logits))
     for candidate, row in zip(passed, chances.tolist(), strict=True):
         found[candidate.row] = _decided(dict(zip(RELATIONS, row, strict=True)), candidate.allowed)
     return found
@@ -97,7 +101,7 @@ def screened(
 
     def odds(each: Candidate) -> float:
         own = sum(weights.get(name, 0) * value for name, value in each.features.items())
-        return own + of_words("old", each.old) + of_words("new", each.new)
+        return own + _prior(each) + of_words("old", each.old) + of_words("new", each.new)
 
     passed = []
     for rivals in candidates:
@@ -124,6 +128,10 @@ def _features(old: Wording, new: Wording, nearest: list[float]) -> Iterator[tupl
     yield "known", 3 * len(shared) / max(len(new.terms), 1)
     yield "other numbers", bool(old.numbers and new.numbers - old.numbers)
     yield "shared name", bool(shared & (old.names | new.names))
+
+
+def _prior(candidate: Candidate) -> float:
+    return AMONG_PEOPLE * candidate.new.statement.is_to_people
 
 
 def _decided(chances: Mapping[Relation, float], allowed: set[Relation]) -> Relation:

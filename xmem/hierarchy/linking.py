@@ -2,7 +2,8 @@
 
 import re
 from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache, partial
 from itertools import compress
 from typing import NamedTuple, Protocol
 
@@ -81,6 +82,7 @@ def find_links(
     judged: set[Statement] = set()
     first: dict[int, int] = {}
     successors: dict[int, int] = {}
+    said = cache(partial(_statement, tree))
 
     def flush() -> None:
         relations = judge([pair for *_, pair in batch]) if batch else []
@@ -95,7 +97,7 @@ def find_links(
         judged.clear()
 
     for key, others in near:
-        own = [(key, *each) for each in _pairs(tree, key, others)]
+        own = [(key, *each) for each in _pairs(tree, key, others, said)]
         # A judge may weigh the pairs of one later statement against each other.
         later = {pair.later for *_, pair in own}
         if len(batch) >= _PAIRS_PER_CALL or not judged.isdisjoint(later):
@@ -206,30 +208,35 @@ def _sharing(tree: Tree, key: int, among: np.ndarray) -> list[int]:
 
 
 def _pairs(
-    tree: Tree, key: int, near: dict[int, float]
+    tree: Tree, key: int, near: dict[int, float], said: Callable[[int], Statement] | None = None
 ) -> Iterator[tuple[Semantic, Semantic, Pair]]:
+    said = said or partial(_statement, tree)
     for other, cosine in near.items():
         earlier, later = sorted((tree.semantics[key], tree.semantics[other]), key=lambda s: s.order)
         is_exempt = earlier.kind in _UNRELATED_KINDS or later.kind in _UNRELATED_KINDS
         if not (is_exempt or any(map(earlier.span.overlaps, later.spans))):
-            sides = _statement(tree, earlier), _statement(tree, later)
+            sides = said(earlier.key), said(later.key)
             yield earlier, later, Pair(*sides, tree.scale.closeness(cosine))
 
 
-def _statement(tree: Tree, row: Semantic) -> Statement:
-    message = tree.log.messages[row.span.message]
+def _statement(tree: Tree, key: int) -> Statement:
+    row, log = tree.semantics[key], tree.log
+    message, asked = log.messages[row.span.message], row.question
     # An LLM may draw several facts from one sentence, or one from several.
     beside = tree.semantics.by_message[message.key] if tree.counts["facts_kept"] else ()
-    is_part = row.also or sum(tree.semantics[key].span.overlaps(row.span) for key in beside) > 1
-    speaker, day, asked = tree.log.person(message), message.time.date(), row.question
+    is_part = row.also or sum(tree.semantics[each].span.overlaps(row.span) for each in beside) > 1
+    speaker, said = log.person(message), log.quote(row.span)
     if is_part or message.kind or row.label == "correction":
-        said = message.content if message.kind else row.text
-        return Statement(speaker, _in_first_person(said, speaker), day, label=row.label)
-    is_reply, lead = (
-        bool(asked and asked.message != message.key),
-        tree.log.quote(asked) if asked else "",
+        said, asked = _in_first_person(said if message.kind else row.text, speaker), None
+    return Statement(
+        speaker,
+        said,
+        message.time.date(),
+        is_reply=bool(asked and asked.message != message.key),
+        lead=log.quote(asked) if asked else "",
+        label=row.label,
+        is_to_people=log.is_to_people(message),
     )
-    return Statement(speaker, tree.log.quote(row.span), day, is_reply, lead, row.label)
 
 
 def _in_first_person(text: str, name: str) -> str:

@@ -21,7 +21,6 @@ from xmem.tree.semantic_graph import joint
 from xmem.tree.tree import Tree
 
 _MESSAGES_PER_CALL = 1000
-_LATELY = 6
 
 
 def extract(tree: Tree, parts: WriteParts, messages: Sequence[Message]) -> list[Semantic]:
@@ -57,11 +56,7 @@ def exchange(tree: Tree, message: Message, settings: EpisodeSettings) -> Exchang
         previous = None if any(each in tree.log.tombstones for each in between) else previous
     turns = filter(None, (previous, previous and preceding(tree, previous, settings)))
     own = (each for each in turns if tree.log.person(each) == tree.log.person(message))
-    # In any session, so that it holds for the first turn of one too.
-    lately = filter(None, map(tree.log.messages.get, range(message.key - _LATELY, message.key)))
-    others = (each for each in lately if each.role == "user" and each.name and message.name)
-    is_to_people = any(tree.log.person(each) != tree.log.person(message) for each in others)
-    return Exchange(message, previous, next(own, None), is_to_people)
+    return Exchange(message, previous, next(own, None), tree.log.is_to_people(message))
 
 
 def facts_of(parts: WriteParts, exchanges: Sequence[Exchange]) -> list[list[Fact]]:

@@ -19,7 +19,8 @@ from xmem.settings import Settings
 from xmem.tree.tree import Tree
 
 _DECISION_TURNS = 3
-_UNSPOKEN = 2
+_LEADING = 2
+_UNSPOKEN = 4
 _OUTDATED = 2
 _OUTDATED_GAP = 2
 _PART_PASSAGES = 3
@@ -76,8 +77,19 @@ class SpaceEvidence:
             return [self.quotes.fact(key) for key in picked]
         facts = [self.quotes.fact(key) for key in self._with_decision(picked)]
         # Prose and tool results have no facts to speak for them.
-        unspoken = takewhile(self._has_no_facts, self.passages[:_UNSPOKEN])
-        return [*self._evidence(unspoken), *facts]
+        # Between people, the rest of a message explains its facts. To an assistant it is mostly
+        # requests and pasted text, which mislead a reader.
+        leading = list(takewhile(self._has_no_facts, self.passages[:_LEADING]))
+        leading += filter(self._is_to_people, self.passages[len(leading) : _LEADING])
+        unspoken = [
+            k for k in self.passages[:_UNSPOKEN] if self._has_no_facts(k) and k not in leading
+        ]
+        return [
+            *self._evidence(leading),
+            *facts[:_LEADING],
+            *self._evidence(unspoken),
+            *facts[_LEADING:],
+        ]
 
     def steps(self, chosen: Sequence[int]) -> list[Step]:
         """`chosen` are Stage I's semantics, which lend support to their episodes."""
@@ -113,6 +125,9 @@ class SpaceEvidence:
 
     def _has_no_facts(self, passage: int) -> bool:
         return not self.tree.semantics.by_message[self.tree.log.passages[passage].span.message]
+
+    def _is_to_people(self, passage: int) -> bool:
+        return self.tree.log.is_to_people(self.tree.log.message_of(passage))
 
     def _with_decision(self, picked: Sequence[int]) -> list[int]:
         """If the best fact lies in a few turns that end in a conclusion, they come first, whole.

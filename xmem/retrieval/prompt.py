@@ -11,6 +11,7 @@ from xmem.errors import InputError
 from xmem.models.reader import Reader
 from xmem.retrieval.query import ParsedQuery, parse_wording
 from xmem.text import defused, one_line
+from xmem.tree.message_log import UNNAMED
 
 # For special tokens, and for tokens that merge or part where the context joins the question.
 _SPARE_TOKENS = 8
@@ -45,7 +46,8 @@ class AnswerPrompt(Protocol):
 def short_answer(query: ParsedQuery, context: str) -> str:
     """The default. The context comes first, so that probes which extend it share a prefix."""
     today = f"Today is {written(query.now)}.\n" if query.now else ""
-    return f"{context}\n\n{today}Question: {query.text}\nShort answer:"
+    question = query.question if query.speaker == UNNAMED else query.text
+    return f"{context}\n\n{today}Question: {question}\nShort answer:"
 
 
 @dataclass(frozen=True)

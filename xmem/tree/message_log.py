@@ -21,6 +21,7 @@ Thread = tuple[str | None, str | None]
 """A session and a branch."""
 UNNAMED = "User"
 _CLOCK_SKEW = 86400
+_LATELY = 6
 
 
 def folded(name: str) -> str:
@@ -110,6 +111,13 @@ class MessageLog:
         """Who speaks, whatever the case of the name. A user with no name is the only one."""
         is_unnamed = message.role == "user" and not message.name
         return folded((is_unnamed and self.only_user()) or message.speaker)
+
+    def is_to_people(self, message: Message) -> bool:
+        """Whether another named user has spoken lately, in any session. It looks back only, so
+        single and bulk adds agree."""
+        lately = filter(None, map(self.messages.get, range(message.key - _LATELY, message.key)))
+        others = (each.name for each in lately if each.role == "user" and each.name)
+        return any(folded(name) != folded(message.name or name) for name in others)
 
     def append(self, messages: Sequence[Message]) -> list[Message]:
         """Add those whose ids are new, and return them with their keys."""
