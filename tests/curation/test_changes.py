@@ -196,3 +196,21 @@ def test_a_word_alone_makes_no_passing_state(memory):
     tell(memory, *lasting)
     tell(memory, "I own a canoe.", start=START + 23 * DAY)
     assert [each for each in lasting if each not in current(memory)] == []
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("I live in Tartu.", "I have moved to Ghent."),
+        ("I work as a nurse.", "I now work as a teacher."),
+        ("My rent is 700 euros.", "My rent is 760 euros."),
+    ],
+)
+def test_a_plain_update_is_found_between_people_too(memory, old, new):
+    bob = {"name": "Bob", "content": "I live in Riga."}
+    tell(memory, bob, old, bob | {"content": "Hey Ana, I sold my bike and my boat."}, new)
+    assert current(memory).splitlines() == [
+        "Bob: I live in Riga.",
+        "Bob: Hey Ana, I sold my bike and my boat.",
+        f"Ana: {new}",
+    ]

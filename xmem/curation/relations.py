@@ -26,12 +26,14 @@ RELATIONS: tuple[Relation, ...] = ("update", "paraphrase", "exception", "unrelat
 SCREEN = -3.0
 """The least log-odds of a relation, by the words alone, at which the model is asked."""
 MOST_PER_STATEMENT = 4
+SHORT = 14
+"""A statement's nearest pair needs no screen if it has no more words. It costs little to read."""
 SURE: dict[Relation, float] = {"update": 0.92, "paraphrase": 0.75, "exception": 0.6}
 """The least chance at which each relation is taken."""
 MAYBE = 0.4
 """An update that is likelier than this, but not sure, retires nothing and is only linked."""
-AMONG_PEOPLE = -3.0
-"""Added to the log-odds of an update. Friends return to their topics, and seldom revise them."""
+AMONG_PEOPLE = {"screen": -5.0, "model": -2.5}
+"""Added to the log-odds of a relation. Friends return to their topics, and seldom revise them."""
 
 
 class Pair(NamedTuple):
@@ -64,7 +66,7 @@ def relate(pairs: Sequence[Pair], model: Entailment) -> list[Relation]:
     readings = model.read([(each.old.text, each.new.text) for each in passed])
     weight, bias = _head()
     logits = np.stack([each.state for each in readings]) @ weight.T + bias
-    logits[:, RELATIONS.index("update")] += [_prior(each) for each in passed]
+    logits[:, RELATIONS.index("unrelated")] -= [_prior(each, "model") for each in passed]
     chances = np.exp(log_softmax(logits))
     for candidate, row in zip(passed, chances.tolist(), strict=True):
         found[candidate.row] = _decided(dict(zip(RELATIONS, row, strict=True)), candidate.allowed)
@@ -101,12 +103,18 @@ def screened(
 
     def odds(each: Candidate) -> float:
         own = sum(weights.get(name, 0) * value for name, value in each.features.items())
-        return own + _prior(each) + of_words("old", each.old) + of_words("new", each.new)
+        return own + _prior(each, "screen") + of_words("old", each.old) + of_words("new", each.new)
 
     passed = []
     for rivals in candidates:
         scored = sorted(((odds(each), each) for each in rivals), key=lambda pair: -pair[0])
-        passed += [each for score, each in scored[:MOST_PER_STATEMENT] if score > SCREEN]
+        nearest = rivals[0]
+        is_short = len(nearest.old.words) + len(nearest.new.words) <= SHORT
+        passed += [
+            each
+            for score, each in scored[:MOST_PER_STATEMENT]
+            if score > SCREEN or (is_short and each is nearest)
+        ]
     return passed
 
 
@@ -130,8 +138,8 @@ def _features(old: Wording, new: Wording, nearest: list[float]) -> Iterator[tupl
     yield "shared name", bool(shared & (old.names | new.names))
 
 
-def _prior(candidate: Candidate) -> float:
-    return AMONG_PEOPLE * candidate.new.statement.is_to_people
+def _prior(candidate: Candidate, step: str) -> float:
+    return AMONG_PEOPLE[step] * candidate.new.statement.is_to_people
 
 
 def _decided(chances: Mapping[Relation, float], allowed: set[Relation]) -> Relation:
