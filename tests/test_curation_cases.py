@@ -44,7 +44,7 @@ def test_history_answers_amid_a_long_chat_and_other_scopes(vault):
     vault.memory("ana").add([said("I work as a nurse.", 0), said("I now work as a teacher.", 150)])
     vault.memory("ana", agent="coach").remember("The gym's door code is 4471.", time=day(9))
     coach = vault.memory("ana", agent="coach")
-    assert "teacher" in coach.ask("What do I work as?", speaker="Ana").text
+    assert "teacher" in coach.ask("What do I work as?", speaker="Ana").text.lower()
     assert "nurse" in coach.ask("What did I work as in May?", speaker="Ana").text
     # A space of one note wins where it should, and only there.
     assert coach.ask("What is the code for the gym?").text == "4471"

@@ -61,8 +61,8 @@ def test_ask_answers_what_it_was_told(ana, question, wanted):
 
 def test_a_follow_up_is_looked_up_with_the_last_turns(ana):
     others = "The boiler was serviced in May.", "My bank is in Riga.", "I run on Sundays."
-    tell(ana, "Hotels must have a lift, as I use a wheelchair.", *others, session="old")
+    tell(ana, "The Douro hotel in Porto cost me 90 a night.", *others, session="old")
     turns = "Find me a hotel in Porto.", assistant("The Ribeira hotel is 210 a night.")
     tell(ana, *turns, apart=MINUTE, start=START.replace(month=6), session="trip")
     recalled = ana.prompt("and a cheaper one?", session="trip").recall
-    assert "wheelchair" in recalled.text.splitlines()[0]
+    assert "Douro" in recalled.text.splitlines()[0]

@@ -6,7 +6,7 @@ from dataclasses import replace
 from xmem.english.dates import without_periods
 from xmem.models.reader import Reader, Reply
 from xmem.results import Answer, Decision
-from xmem.retrieval.prompt import Prompt
+from xmem.retrieval.prompt import Prompt, as_asked
 from xmem.retrieval.query import ParsedQuery
 from xmem.text import words
 
@@ -19,12 +19,12 @@ _WORD = "unanswerable"
 _INSTRUCTION = (
     f'Please answer a question about this article. If the question is {_WORD}, say "{_WORD}".'
 )
-_DECLINE = 0.45
+_DECLINE = 0.4
 
 
 def check_prompt(query: ParsedQuery, context: str) -> str:
     """A small reader can't tell that what was said in January held in May, so it isn't asked."""
-    return f"{context}\n\n{_INSTRUCTION} {without_periods(query.question)}"
+    return f"{context}\n\n{_INSTRUCTION} {without_periods(as_asked(query))}"
 
 
 def checked(answer: Answer, prompt: Prompt, reader: Reader) -> Answer:

@@ -43,11 +43,15 @@ class AnswerPrompt(Protocol):
     def __call__(self, query: ParsedQuery, context: str, /) -> str: ...
 
 
+def as_asked(query: ParsedQuery) -> str:
+    """The name of an asker who has none only distracts a reader."""
+    return query.question if query.speaker == UNNAMED else query.text
+
+
 def short_answer(query: ParsedQuery, context: str) -> str:
     """The default. The context comes first, so that probes which extend it share a prefix."""
     today = f"Today is {written(query.now)}.\n" if query.now else ""
-    question = query.question if query.speaker == UNNAMED else query.text
-    return f"{context}\n\n{today}Question: {question}\nShort answer:"
+    return f"{context}\n\n{today}Question: {as_asked(query)}\nShort answer:"
 
 
 @dataclass(frozen=True)
