@@ -10,7 +10,8 @@ from curated import day, on_disk, said, texts
 import xmem
 
 SHORT = """Keep answers short.|Please keep your answers brief.|I prefer short answers.
-|Keep your replies short.|Short answers, please.|Be brief.|I like concise answers.|Keep your responses short.
+|Keep your replies short.|Short answers, please.|Be brief.|I like concise answers.
+|Keep your responses short.
 |Please be concise.|Keep responses brief.|I want short replies.|Answers should be short.
 |Keep your answers concise.|I prefer brief replies.|Brief answers only.|Always keep answers short.
 |Keep replies concise, please.|I prefer concise responses.|Please keep responses short.

@@ -26,7 +26,8 @@ from xmem.text import last_question
 DEPTH, EPOCHS, RATE = 12, 5, 2e-3
 ROLE_PLAY = re.compile(r"(?i)role.?play|pretend|in character|you(?:'re| are| be) (?:a|the|my) ")
 LEAD_IN = re.compile(
-    rf"{ROLE_PLAY.pattern}|:$|imagin|suppos|hypothet|experiment|scenario|daydream|let'?s say|what if"
+    rf"{ROLE_PLAY.pattern}|:$|imagin|suppos|hypothet|experiment|scenario|daydream"
+    r"|let'?s say|what if"
 )
 CAPITALISED, JOINED = 0.25, 2000
 WORD_DROPOUT, UNKNOWN = 0.02, 3

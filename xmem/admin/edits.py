@@ -8,12 +8,13 @@ from typing import Any, NamedTuple
 
 from xmem.errors import InputError
 from xmem.hierarchy import forgetting
+from xmem.hierarchy.corrections import declared_ended
 from xmem.hierarchy.mentions import mentions
 from xmem.hierarchy.parts import WriteParts
 from xmem.hierarchy.pipeline import derive
 from xmem.hierarchy.semantics import state
 from xmem.inputs import MAX_QUERY_CHARS, parse_messages
-from xmem.nodes import Episode, Kind, Marks, Message, Semantic, Theme
+from xmem.nodes import Episode, Kind, Link, Marks, Message, Semantic, Theme
 from xmem.results import Mention
 from xmem.tree import categories, items
 from xmem.tree.tree import Tree
@@ -66,8 +67,17 @@ def correct(tree: Tree, parts: WriteParts, item_id: str, text: str) -> str:
     corrects = tuple(sorted({k for each in sources for k in (each.key, *each.corrects)}))
     message = stated(text, kind, said.session, metadata=said.metadata)
     message = replace(message, time=said.time, name=said.name, role=said.role, corrects=corrects)
+    # What a user has declared holds for the new words too.
+    ended = {tree.semantics.canonical(each) for each in declared_ended(tree, last)}
+    marks = replace(last.marks, replaces=tuple(sorted(ended)))
+    later = [each for _, each in tree.semantics.bearing_on(key)]
     forgetting.forget(tree, parts, [("semantic", key)], correction=text)
-    return _done(tree, parts, "correct", state(tree, parts, message, key, last.marks))
+    state(tree, parts, message, key, marks)
+    for row in filter(None, map(tree.semantics.get, later)):
+        if key in declared_ended(tree, row):
+            tree.semantics.link(row.key, Link("update", key))
+            tree.changes.to_replay.add(row.key)
+    return _done(tree, parts, "correct", key)
 
 
 class Erased(NamedTuple):

@@ -1,5 +1,6 @@
 """Procedures and standing preferences: what an agent is told whatever the query."""
 
+from dataclasses import replace
 from datetime import datetime
 
 from xmem.curation.clauses import Exchange, label_at, labelled
@@ -49,8 +50,17 @@ def preferences(
         ]
         seen.update((prefix, each) for each in group)
         if group:
-            groups.append([items.item(tree, "semantic", k, now).within(prefix) for k in group])
+            groups.append([_in_own_words(tree, each, now).within(prefix) for each in group])
     return groups
+
+
+def _in_own_words(tree: Tree, key: int, now: datetime) -> Item:
+    """A reply keeps an assistant's question, but not another person's."""
+    item, row = items.item(tree, "semantic", key, now), tree.semantics[key]
+    asker = tree.log.messages[(row.question or row.span).message]
+    if asker.role == "user" and asker.speaker != item.speaker and row.label != "correction":
+        return replace(item, text=f"{item.speaker}: {tree.log.quote(row.span)}")
+    return item
 
 
 def _current(tree: Tree, kind: str, now: datetime) -> list[int]:
@@ -81,7 +91,7 @@ def _labels(tree: Tree, key: int, classifier: Classifier) -> set[Label]:
     """Those of a semantic's wordings. What was remembered or corrected is the user's own rule."""
     return {
         "rule"
-        if tree.log.messages[row.span.message].kind
+        if tree.log.messages[row.span.message].kind or row.label == "correction"
         else row.label or _label_of_old(tree, row, classifier)
         for row in tree.semantics.wordings(key)
     }

@@ -54,7 +54,7 @@ class Exchange(NamedTuple):
         previous = self.previous
         if not previous or previous.role not in ("user", "assistant") or previous is self.earlier:
             return None
-        asked = last_question(previous.content) if previous.extract else None
+        asked = last_question(_own(previous)) if previous.extract else None
         is_others = previous.speaker != self.message.speaker
         return Span(previous.key, *asked) if asked and is_others else None
 
@@ -66,8 +66,7 @@ class Exchange(NamedTuple):
         is_to_assistant = previous and (previous is self.earlier or previous.role != "user")
         has_earlier = message.role == "user" and is_to_assistant
         earlier = self.earlier.content if self.earlier and has_earlier else ""
-        own = blank(message.content, pasted(message.content))
-        return Utterance(own, message.role == "assistant", question, earlier)
+        return Utterance(_own(message), message.role == "assistant", question, earlier)
 
 
 class Labelled(NamedTuple):
@@ -112,12 +111,17 @@ def label_of(clause: Clause) -> Label:
     return max(others, key=clause.chance, default="small_talk")
 
 
+def _own(message: Message) -> str:
+    return blank(message.content, pasted(message.content))
+
+
 def _label(said: Exchange, clause: Clause) -> Label:
     """An assistant may report what it did. Its advice is nobody's fact or rule."""
     if said.message.role != "user":
         return "fact" if clause.chance("fact", "change") > _REPORTS else "not_own"
     if said.is_to_people:
-        odds = clause.chances | {"not_own": clause.chance("not_own") * _PASTED_TO_PEOPLE}
+        odds = dict(clause.chances)
+        odds["not_own"] = clause.chance("not_own") * _PASTED_TO_PEOPLE
         total = sum(odds.values()) or 1
         clause = clause._replace(chances={label: each / total for label, each in odds.items()})
     return label_of(clause)

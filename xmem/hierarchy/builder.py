@@ -11,6 +11,7 @@ from xmem.english import dates
 from xmem.english.wording import substance
 from xmem.models.classifier import Classifier
 from xmem.nodes import Label, Message, Span
+from xmem.pasted import pasted
 from xmem.settings import SemanticSettings
 from xmem.text import STOP_WORDS, one_line, terms
 
@@ -93,6 +94,7 @@ class ClauseBuilder:
             start = (lead or span).start
             text = attributed(message, message.content[start : span.end], settings)
             is_reply = leans and all(each.label == "small_talk" for each in clauses[:at])
+            is_reply = is_reply and not pasted(message.content[: span.end])
             if is_reply and previous and (question := exchange.question):
                 asked = attributed(previous, previous.content[slice(*question[1:])], settings)
                 said = attributed(message, message.content[: span.end], settings)

@@ -5,25 +5,33 @@ from collections.abc import Callable, Sequence
 from xmem.english.claims import values
 from xmem.hierarchy.builder import Fact
 from xmem.nodes import Semantic, Span
-from xmem.text import terms
+from xmem.text import PASSAGE_CHARS, terms
 from xmem.tree.tree import Tree
+
+_REACH = 20
+"""How many facts back an amendment looks."""
 
 
 def amended(
-    earlier: Sequence[Fact], facts: Sequence[Fact], quote: Callable[[Span], str]
+    earlier: Sequence[Fact], facts: Sequence[Fact], quote: Callable[[Span], str], is_whole: bool
 ) -> list[Fact]:
     """The facts of a speaker's last message and of this one, as the amendments leave them.
 
     What is retracted was never meant, and goes. A correction leans on the fact that it corrects,
-    which it will retire.
+    which it will retire. Unless both messages are whole, what was amended may have been forgotten,
+    and no other fact must be taken for it.
     """
     kept = list(earlier)
     for fact in facts:
+        reach = _REACH if is_whole else 0
+        near = kept[max(len(kept) - reach, 0) :]
         if fact.label == "retraction":
-            message = kept.pop().span.message if kept else 0
-            kept = [f for f in kept if (f.span.message, f.label) != (message, "change")]
+            taken = [
+                f for f in near if (f.span.message, f.label) == (near[-1].span.message, "change")
+            ]
+            kept[len(kept) - len(near) :] = [f for f in near[:-1] if f not in taken]
         elif fact.label == "correction":
-            kept.append(_correction(fact, kept, quote))
+            kept.append(_correction(fact, near, quote))
         else:
             kept.append(fact)
     return kept
@@ -35,6 +43,7 @@ def _correction(fact: Fact, before: Sequence[Fact], quote: Callable[[Span], str]
     new = {kind for kind, _ in values(said)}
     # A correction that runs on for a second clause doesn't correct its first.
     before = [f for f in before if (f.label, f.span.message) != ("correction", fact.span.message)]
+    before = [f for f in before if len(f.text) <= PASSAGE_CHARS]
     if not before:
         return fact._replace(label="fact")
 

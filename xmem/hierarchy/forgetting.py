@@ -224,7 +224,7 @@ def _reextracted(
         (found,) = facts_of(parts, [said._replace(previous=previous)])
         facts = [
             fact
-            for fact in amended([], found, tree.log.quote)
+            for fact in amended([], found, tree.log.quote, not said.message.erased)
             if not any(fact.span.overlaps(row.span) for row in staying)
         ]
         for row in rows:

@@ -145,7 +145,8 @@ def _with_latest(
     def latest(other: int) -> int:
         passed = []
         while later := successors.get(other) or graph[other].superseded_by:
-            if graph[later].order >= graph[key].order:
+            # One that was just retracted is gone, though its mark stays until the replay.
+            if later not in graph or graph[later].order >= graph[key].order:
                 break
             passed.append(other)
             other = later

@@ -52,6 +52,9 @@ def bridge(tree: Tree, going: set[int]) -> dict[int, int]:
         if before and (holder := next(after, None)):
             tree.semantics.link(holder, Link(relation, before[0].key))
             tree.changes.to_replay.add(holder)
+            declared = tree.semantics[holder].marks.replaces
+            if relation == "update" and going.intersection(declared):  # so that a rebuild agrees
+                tree.semantics.mark(holder, replaces=tuple(sorted({*declared, before[0].key})))
     return heirs
 
 

@@ -8,7 +8,7 @@ from xmem.curation.clauses import STATEMENTS, Exchange, label_at, labelled
 from xmem.english import dates
 from xmem.english.wording import says_i
 from xmem.hierarchy.builder import ClauseBuilder, Fact, attributed
-from xmem.hierarchy.corrections import amended
+from xmem.hierarchy.corrections import amended, declared_ended
 from xmem.hierarchy.embedding import embed
 from xmem.hierarchy.episodes import preceding, segment
 from xmem.hierarchy.parts import WriteParts
@@ -35,7 +35,8 @@ def extract(tree: Tree, parts: WriteParts, messages: Sequence[Message]) -> list[
             if any(fact.label in ("correction", "retraction") for fact in facts):
                 key = earlier.key if earlier else 0
                 before = found[key] if key in found else _stored(tree, key)
-                facts = amended(before, facts, tree.log.quote)
+                is_whole = not (message.erased or (earlier and earlier.erased))
+                facts = amended(before, facts, tree.log.quote, is_whole)
                 if (left := [fact for fact in facts if fact.span.message == key]) != before:
                     found[key] = left
             found[message.key] = [fact for fact in facts if fact.span.message == message.key]
@@ -52,11 +53,19 @@ def exchange(tree: Tree, message: Message, settings: EpisodeSettings) -> Exchang
     is_reply = previous and any(span and span.message == previous.key for span in asked)
     # It may have been replying to a message that is forgotten since.
     if previous and message.key in tree.log.episode_of and not is_reply:
-        between = range(previous.key, message.key)
+        between = _between(tree, previous, message)
         previous = None if any(each in tree.log.tombstones for each in between) else previous
     turns = filter(None, (previous, previous and preceding(tree, previous, settings)))
     own = (each for each in turns if tree.log.person(each) == tree.log.person(message))
-    return Exchange(message, previous, next(own, None), tree.log.is_to_people(message))
+    earlier = next(own, None)
+    if earlier and any(each in tree.log.tombstones for each in _between(tree, earlier, message)):
+        earlier = None
+    return Exchange(message, previous, earlier, tree.log.is_to_people(message))
+
+
+def _between(tree: Tree, first: Message, last: Message) -> range:
+    """The keys that a forgotten message between the two may have had."""
+    return range(first.key, last.key) if tree.log.tombstones else range(0)
 
 
 def facts_of(parts: WriteParts, exchanges: Sequence[Exchange]) -> list[list[Fact]]:
@@ -104,6 +113,8 @@ def classify(tree: Tree, settings: CurationSettings) -> list[int]:
     tree.changes.to_relate.clear()
     for row in map(tree.semantics.__getitem__, new):
         kind = tree.log.messages[row.span.message].kind or STATEMENTS.get(row.label, "fact")
+        if row.label == "correction":  # a corrected rule is a rule
+            kind = next((tree.semantics[key].kind for key in declared_ended(tree, row)), kind)
         lapses = row.valid_from + timedelta(days=settings.state_days) if kind == "state" else None
         tree.semantics.put(replace(row, kind=kind, lapses=lapses))
     categories.classify(tree, new, settings)

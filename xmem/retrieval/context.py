@@ -163,7 +163,8 @@ class Context:
 
 def _run_on(line: Iterable[Evidence]) -> str:
     """Words of one speaker that follow each other name the speaker once."""
-    texts, last = [], None
+    texts: list[str] = []
+    last = None
     for piece in line:
         name = f"{piece.item.speaker}: "
         if texts and texts[-1][-1:].isalnum():  # a clause must not run into the next

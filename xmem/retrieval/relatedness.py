@@ -59,7 +59,7 @@ def bears_on(tree: Tree, ranking: Ranking, query: ParsedQuery, need: float) -> b
     share = held.sum(axis=0).max() / max(len(query.terms), 1)
     if share == 1 or tree.scale.closeness(max(cosines)) + share >= need:
         return True
-    found = set(compress(query.terms, held.any(axis=1)))
+    found = set(compress(query.terms, held.sum(axis=1)))
     return any(_is_rare(word) for word in words(query.question) if stem(word) in found)
 
 
