@@ -214,3 +214,23 @@ def test_a_plain_update_is_found_between_people_too(memory, old, new):
         "Bob: Hey Ana, I sold my bike and my boat.",
         f"Ana: {new}",
     ]
+
+
+def test_a_change_retires_only_its_likeliest_target(memory):
+    plans = "We plan to paint the kitchen sage green.", "kitchen tiles are from a shop in Leeds"
+    tell(memory, *plans, "changed our minds, kitchen's going navy not sage")
+    assert "paint the kitchen" not in current(memory)
+    assert "tiles" in current(memory)
+
+
+def test_a_rule_that_may_have_been_withdrawn_is_current_but_no_order(embedder):
+    def unsure(pairs):
+        return ["maybe_update"] * len(pairs)
+
+    with xmem.open(":memory:", embedder=embedder, judge=unsure) as vault:
+        memory = vault.memory("ana")
+        tell(memory, "Always show both readings.", "From now on give only one reading.")
+        assert "both readings" in current(memory)
+        assert system(memory).splitlines()[1:] == ["- Ana: From now on give only one reading."]
+        memory.pin(memory.semantics()[0])
+        assert "both readings" in system(memory)

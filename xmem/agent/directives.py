@@ -31,7 +31,7 @@ def preferences(
         (_urgency(tree, key, now, labels == {"taste"}), prefix, key)
         for prefix, tree in trees.items()
         for key in _current(tree, "preference", now)
-        if _may_instruct(tree, key, prefix, speaker)
+        if _may_instruct(tree, key, prefix, speaker) and not _is_in_doubt(tree, key, now)
         if (labels := _labels(tree, key, classifier) & {"rule", "taste"})
     ]
     groups: list[list[Item]] = []
@@ -45,6 +45,7 @@ def preferences(
             for each in _with_exceptions(tree, key)
             if (prefix, each) not in seen
             and tree.semantics.is_listed(each, now)
+            and not _is_in_doubt(tree, each, now)
             and _may_instruct(tree, each, prefix, speaker)
             and _labels(tree, each, classifier) & {"rule", "taste", "fact", "change"}
         ]
@@ -85,6 +86,16 @@ def _may_instruct(tree: Tree, key: int, prefix: str, speaker: str | None) -> boo
     if said.kind:
         return is_own or not speaker or is_pool(prefix)
     return is_own and said.role == "user" and not is_pool(prefix)
+
+
+def _is_in_doubt(tree: Tree, key: int, now: datetime) -> bool:
+    """What a later preference may have withdrawn is no order any more. It can still be recalled."""
+    graph = tree.semantics
+    later = items.linked(tree, key).get("maybe_superseded_by", ())
+    is_kept = graph[key].marks.pinned or graph[key].marks.restored
+    return not is_kept and any(
+        graph.kind(k) == "preference" and graph.is_listed(k, now) for k in later
+    )
 
 
 def _labels(tree: Tree, key: int, classifier: Classifier) -> set[Label]:

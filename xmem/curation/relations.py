@@ -28,10 +28,11 @@ SCREEN = -3.0
 MOST_PER_STATEMENT = 4
 SHORT = 14
 """A statement's nearest pair needs no screen if it has no more words. It costs little to read."""
-SURE: dict[Relation, float] = {"update": 0.92, "paraphrase": 0.75, "exception": 0.6}
+SURE: dict[Relation, float] = {"update": 0.95, "paraphrase": 0.75, "exception": 0.6}
 """The least chance at which each relation is taken."""
 MAYBE = 0.4
 """An update that is likelier than this, but not sure, retires nothing and is only linked."""
+_RIVALS = 1.5  # in log-odds
 AMONG_PEOPLE = {"screen": -5.0, "model": -2.5}
 """Added to the log-odds of a relation. Friends return to their topics, and seldom revise them."""
 
@@ -70,6 +71,10 @@ def relate(pairs: Sequence[Pair], model: Entailment) -> list[Relation]:
     chances = np.exp(log_softmax(logits))
     for candidate, row in zip(passed, chances.tolist(), strict=True):
         found[candidate.row] = _decided(dict(zip(RELATIONS, row, strict=True)), candidate.allowed)
+    odds = logits[:, 0] - np.logaddexp.reduce(logits[:, 1:], axis=1)
+    updates = [each for each in zip(odds, passed, strict=True) if found[each[1].row] == "update"]
+    for candidate in _outdone(updates):
+        found[candidate.row] = "maybe_update"
     return found
 
 
@@ -136,6 +141,16 @@ def _features(old: Wording, new: Wording, nearest: list[float]) -> Iterator[tupl
     yield "known", 3 * len(shared) / max(len(new.terms), 1)
     yield "other numbers", bool(old.numbers and new.numbers - old.numbers)
     yield "shared name", bool(shared & (old.names | new.names))
+
+
+def _outdone(updates: list[tuple[float, Candidate]]) -> Iterator[Candidate]:
+    """A change mostly ends one thing. "The roof is fixed" is less sure to end a damp cellar if it
+    has a leak to end. A clause that leans on the likeliest goes with it."""
+    best: dict[Wording, tuple[float, str]] = {}
+    for odds, each in sorted(updates, key=lambda update: -update[0]):
+        most, text = best.setdefault(each.new, (odds, each.old.text))
+        if odds < most - _RIVALS and text not in each.old.text and each.old.text not in text:
+            yield each
 
 
 def _prior(candidate: Candidate, step: str) -> float:
