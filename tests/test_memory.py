@@ -108,7 +108,9 @@ def test_the_gate_is_on_by_default_and_its_last_admitted_probe_is_the_answer():
     assert [decision.action for decision in probes] == ["start", "refuse", "refuse", "check"]
     assert answer.recall.probe_tokens == sum(len(prompt.split()) + 2 for prompt in reader.prompts)
     assert answer.text == probes[0].answer
-    assert [decision.level for decision in answer.recall.trace[:2]] == ["theme", "semantic"]
+    selected = [each.level for each in answer.recall.trace if each.action == "select"]
+    assert selected[0] == "theme"
+    assert "semantic" in selected
 
 
 def test_the_papers_steps_are_settings():

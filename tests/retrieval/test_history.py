@@ -182,8 +182,9 @@ def test_a_guessed_category_widens_by_itself(crowded):
     found = crowded.search("row boat", k=5, category="auto")
     assert [each.widened for each in found] == [False] * 4 + [True]
     assert len(crowded.search("row boat", k=5, category="auto", widen=False)) == 4
-    recall = crowded.recall("row boat", gate=False, category="auto")
-    assert (recall.category, recall.widened) == ("Boats", False)
+    for widen in (None, False):  # four facts don't fill the first context
+        recall = crowded.recall("row boat", gate=False, category="auto", widen=widen)
+        assert (recall.category, recall.widened) == ("Boats", widen is None)
 
 
 def test_a_guess_that_misses_the_best_match_is_given_up(ana):

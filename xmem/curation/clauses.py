@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from xmem.english.wording import says_i, says_you
 from xmem.models.classifier import Classifier, Clause, Utterance
 from xmem.nodes import Kind, Label, Message, Span
 from xmem.pasted import pasted
@@ -18,14 +19,17 @@ STATEMENTS: dict[Label | None, Kind] = {
 }
 """The labels of the clauses that become semantics, and the kind that each gives."""
 
-# The least odds of a statement against another's words, and against all other labels. The
-# classifier is seldom in doubt about what really was pasted.
-_OWN, _KEPT = 0.1, 0.25
+# A statement must be likelier than the other labels, each at this weight. The classifier is seldom
+# in doubt about what really was pasted, and a request often holds a fact.
+_AGAINST: dict[Label, float] = {"not_own": 0.1, "small_talk": 1.0}
+_AGAINST_OTHERS = 0.35
 _PASSING = 0.6  # a state will lapse, so it must be surer than not
 _REPORTS = 0.9
 # A message that greets someone by name was pasted, if it goes to an assistant. Between people it
 # seldom was, so the odds are scaled.
 _PASTED_TO_PEOPLE = 0.1
+# In a message of one clause, doubt means a supposition, and not a paste beside the speaker's words.
+_SUPPOSED_ALONE = 4
 _RETRACTS = 0.7
 # The least chance at which each is taken, tried in this order. A "change" only has the judge look
 # more widely.
@@ -103,11 +107,11 @@ def label_of(clause: Clause) -> Label:
     if clause.chance("retraction") > _RETRACTS:
         return "retraction"
     own = clause.chance(*filter(None, STATEMENTS))
-    if own > _KEPT * (1 - own - clause.chance("not_own")) + _OWN * clause.chance("not_own"):
+    others = [label for label in clause.chances if label not in (*STATEMENTS, "retraction")]
+    if own > sum(clause.chance(each) * _AGAINST.get(each, _AGAINST_OTHERS) for each in others):
         if clause.chance("state") > _PASSING * own:
             return "state" if own > _PASSING else "small_talk"
         return next((label for label in _SURE if clause.chance(label) > _SURE[label]), "fact")
-    others = (label for label in clause.chances if label not in (*STATEMENTS, "retraction"))
     return max(others, key=clause.chance, default="small_talk")
 
 
@@ -119,9 +123,11 @@ def _label(said: Exchange, clause: Clause) -> Label:
     """An assistant may report what it did. Its advice is nobody's fact or rule."""
     if said.message.role != "user":
         return "fact" if clause.chance("fact", "change") > _REPORTS else "not_own"
-    if said.is_to_people:
-        odds = dict(clause.chances)
+    odds = dict(clause.chances)
+    words = said.message.content[clause.start : clause.end]
+    if said.is_to_people and (says_i(words) or not says_you(words)):  # or it may be a guess
         odds["not_own"] = clause.chance("not_own") * _PASTED_TO_PEOPLE
-        total = sum(odds.values()) or 1
-        clause = clause._replace(chances={label: each / total for label, each in odds.items()})
-    return label_of(clause)
+    elif clause.end - clause.start == len(said.message.content):
+        odds["not_own"] = clause.chance("not_own") * _SUPPOSED_ALONE
+    total = sum(odds.values()) or 1
+    return label_of(clause._replace(chances={label: each / total for label, each in odds.items()}))

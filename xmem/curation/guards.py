@@ -80,6 +80,8 @@ def possible(old: Wording, new: Wording) -> set[Relation]:
     is_others = old.statement.speaker != new.statement.speaker
     if is_others and (old.is_private or new.is_private or not old.terms & new.terms):
         return set()
+    if is_others and old.words == new.words:  # each may say it of themselves
+        return set()
     # An identifier names one thing, however many of its parts another name has.
     if old.key and not new.has(old.key):
         found -= {"update", "paraphrase"}

@@ -28,12 +28,13 @@ SCREEN = -3.0
 MOST_PER_STATEMENT = 4
 SHORT = 14
 """A statement's nearest pair needs no screen if it has no more words. It costs little to read."""
-SURE: dict[Relation, float] = {"update": 0.95, "paraphrase": 0.75, "exception": 0.6}
+SURE: dict[Relation, float] = {"update": 0.985, "paraphrase": 0.75, "exception": 0.6}
 """The least chance at which each relation is taken."""
 MAYBE = 0.4
 """An update that is likelier than this, but not sure, retires nothing and is only linked."""
+_SURE_IN_A_SERIES = 0.6
 _RIVALS = 1.5  # in log-odds
-AMONG_PEOPLE = {"screen": -5.0, "model": -2.5}
+AMONG_PEOPLE = {"screen": -5.0, "model": -1.0}
 """Added to the log-odds of a relation. Friends return to their topics, and seldom revise them."""
 
 
@@ -70,7 +71,7 @@ def relate(pairs: Sequence[Pair], model: Entailment) -> list[Relation]:
     logits[:, RELATIONS.index("unrelated")] -= [_prior(each, "model") for each in passed]
     chances = np.exp(log_softmax(logits))
     for candidate, row in zip(passed, chances.tolist(), strict=True):
-        found[candidate.row] = _decided(dict(zip(RELATIONS, row, strict=True)), candidate.allowed)
+        found[candidate.row] = _decided(dict(zip(RELATIONS, row, strict=True)), candidate)
     odds = logits[:, 0] - np.logaddexp.reduce(logits[:, 1:], axis=1)
     updates = [each for each in zip(odds, passed, strict=True) if found[each[1].row] == "update"]
     for candidate in _outdone(updates):
@@ -149,7 +150,8 @@ def _outdone(updates: list[tuple[float, Candidate]]) -> Iterator[Candidate]:
     best: dict[Wording, tuple[float, str]] = {}
     for odds, each in sorted(updates, key=lambda update: -update[0]):
         most, text = best.setdefault(each.new, (odds, each.old.text))
-        if odds < most - _RIVALS and text not in each.old.text and each.old.text not in text:
+        is_same = text in each.old.text or each.old.text in text
+        if odds < most - _RIVALS and not (is_same or _is_series(each)):
             yield each
 
 
@@ -157,7 +159,18 @@ def _prior(candidate: Candidate, step: str) -> float:
     return AMONG_PEOPLE[step] * candidate.new.statement.is_to_people
 
 
-def _decided(chances: Mapping[Relation, float], allowed: set[Relation]) -> Relation:
+def _is_series(candidate: Candidate) -> bool:
+    """Whether the two differ in their numbers alone."""
+    old, new = (
+        [w for w in side.words if not w.isdigit()] for side in (candidate.old, candidate.new)
+    )
+    return old == new
+
+
+def _decided(chances: Mapping[Relation, float], candidate: Candidate) -> Relation:
+    allowed = candidate.allowed
+    if "update" in allowed and chances["update"] > _SURE_IN_A_SERIES and _is_series(candidate):
+        return "update"
     sure = (name for name in SURE if name in allowed and chances[name] > SURE[name])
     is_maybe = "maybe_update" in allowed and chances["update"] > MAYBE
     return next(sure, "maybe_update" if is_maybe else "unrelated")

@@ -128,6 +128,7 @@ def named_periods(text: str) -> list[Period]:
 
 def without_periods(question: str) -> str:
     """As "Where did I live?" is to "Where did I live in May?"."""
+    question = re.sub(r" (?:before|earlier|previously)(?=\W*$)", "", question)
     if not mentions_time(question):
         return question
     return _NAMED_AFTER_A_PREPOSITION.sub("", _RELATIVE.sub("", question))

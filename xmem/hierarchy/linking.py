@@ -92,7 +92,7 @@ def find_links(
                 proposed[key].append((later.key, Link(relation, earlier.key)))
         for key, links in proposed.items():
             found[key] = _anchored(tree, key, links, first, judge)
-            found[key] += _with_latest(tree, key, links, successors, judge)
+            found[key][:0] = _with_latest(tree, key, links, successors, judge)  # the first stays
         batch.clear()
         judged.clear()
 
@@ -153,10 +153,15 @@ def _with_latest(
         successors.update(dict.fromkeys(passed, other))
         return other
 
-    ends = {latest(link.earlier) for link in own.values() if link.relation != "exception"}
+    ends = {
+        latest(other)
+        for other, link in own.items()
+        if link.relation != "exception" and latest(other) != other
+    }
+    ends -= {other for other, link in own.items() if link.relation != "maybe_update"}
     new = [
         Link("update", earlier.key)
-        for earlier, later, pair in _pairs(tree, key, _cosines(tree, key, sorted(ends - {*own})))
+        for earlier, later, pair in _pairs(tree, key, _cosines(tree, key, sorted(ends)))
         if _may(earlier, later, "update") and judge([pair])[0] == "update"
     ]
     for link in (*own.values(), *new):

@@ -84,6 +84,7 @@ class SpaceEvidence:
         unspoken = [
             k for k in self.passages[:_UNSPOKEN] if self._has_no_facts(k) and k not in leading
         ]
+        unspoken = [*self._conclusions(picked), *unspoken]
         return [
             *self._evidence(leading),
             *facts[:_LEADING],
@@ -149,6 +150,16 @@ class SpaceEvidence:
                     ]
                     return list(dict.fromkeys([*whole, *picked]))
         return list(picked)
+
+    def _conclusions(self, picked: Sequence[int]) -> list[int]:
+        """The turns just after the best fact that conclude in too few words to make a fact."""
+        log, found = self.tree.log, []
+        message = self.tree.semantics[picked[0]].span.message if picked else 0
+        for _ in range(_DECISION_TURNS - 1):
+            message = log.after.get(message, 0)
+            found += log.passages_of.get(message, [])[:1]
+        seen = (key for key in found if self.view.sees_passage(key) and self._has_no_facts(key))
+        return [key for key in seen if is_conclusion(log.quote(log.passages[key].span))]
 
     def _holding(self, message: int) -> list[int]:
         rows = self.tree.semantics.by_message[message]
