@@ -56,15 +56,15 @@ def fact(memory, words):
 
 
 @pytest.mark.parametrize(
-    ("told", "asked"),
+    ("told", "asked", "reply"),
     [
-        ("I have diabetes", ", do you have any allergies?"),
-        ("I have diabetes", " but do you have any allergies?"),
-        ("Tengo diabetes", ", ¿tienes alergias?"),
+        ("I have diabetes", ", do you have any allergies?", "Walnuts."),
+        ("I have diabetes", " but do you have any allergies?", "Walnuts."),
+        ("Tengo diabetes", ", ¿tienes alergias?", "A las nueces."),
     ],
 )
-def test_a_reply_takes_its_question_but_not_the_fact_that_was_told_with_it(ana, told, asked):
-    ana.add(turns(f"Bob: {told}{asked}", "Ana: Walnuts."))
+def test_a_reply_takes_its_question_but_not_the_fact_that_was_told_with_it(ana, told, asked, reply):
+    ana.add(turns(f"Bob: {told}{asked}", f"Ana: {reply}"))
     diabetes, walnuts = ana.semantics()
     assert ana.forget(walnuts).erased == [walnuts.id]
     assert ana.semantics() == [diabetes]
