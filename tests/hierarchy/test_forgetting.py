@@ -60,7 +60,7 @@ def fact(memory, words):
     [
         ("I have diabetes", ", do you have any allergies?", "Walnuts."),
         ("I have diabetes", " but do you have any allergies?", "Walnuts."),
-        ("Tengo diabetes", ", ¿tienes alergias?", "A las nueces."),
+        ("Tengo diabetes", ", ¿tienes alergias?", "Solo a las nueces."),
     ],
 )
 def test_a_reply_takes_its_question_but_not_the_fact_that_was_told_with_it(ana, told, asked, reply):
