@@ -86,14 +86,17 @@ def _close(tree: Tree, parts: WriteParts, policy: Policy, now: datetime) -> Iter
 
 def _delete(tree: Tree, parts: WriteParts, policy: Policy, now: datetime) -> Iterator[Finding]:
     limit = now.timestamp() - policy.days * 86400
-    old = [
-        message.key
+    due = [
+        message
         for message in tree.log.messages.values()
-        if policy.session in (None, message.session) and message.time.timestamp() <= limit
+        if policy.session in (None, message.session)
+        and message.time.timestamp() <= limit
+        and is_small_talk(tree, message.key)
+        and is_pleasantry(tree, message.key)
     ]
-    if due := [key for key in old if is_small_talk(tree, key) and is_pleasantry(tree, key)]:
-        ids = tuple(tree.log.messages[key].id for key in due)
-        forgetting.erase(tree, parts, set(due))
+    if due:
+        forgetting.erase(tree, parts, {message.key for message in due})
+        ids = tuple(message.id for message in due)
         yield Finding("delete", f"small talk older than {policy.days:g} days", ids)
 
 

@@ -21,9 +21,8 @@ def amended(
     which it will retire. Unless both messages are whole, what was amended may have been forgotten,
     and no other fact must be taken for it.
     """
-    kept = list(earlier)
+    kept, reach = list(earlier), _REACH if is_whole else 0
     for fact in facts:
-        reach = _REACH if is_whole else 0
         near = kept[max(len(kept) - reach, 0) :]
         if fact.label == "retraction":
             taken = [

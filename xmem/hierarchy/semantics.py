@@ -52,20 +52,21 @@ def exchange(tree: Tree, message: Message, settings: EpisodeSettings) -> Exchang
     asked = (tree.semantics[key].question for key in tree.semantics.by_message[message.key])
     is_reply = previous and any(span and span.message == previous.key for span in asked)
     # It may have been replying to a message that is forgotten since.
-    if previous and message.key in tree.log.episode_of and not is_reply:
-        between = _between(tree, previous, message)
-        previous = None if any(each in tree.log.tombstones for each in between) else previous
+    is_placed = message.key in tree.log.episode_of
+    if previous and is_placed and not is_reply and _is_parted(tree, previous, message):
+        previous = None
     turns = filter(None, (previous, previous and preceding(tree, previous, settings)))
     own = (each for each in turns if tree.log.person(each) == tree.log.person(message))
     earlier = next(own, None)
-    if earlier and any(each in tree.log.tombstones for each in _between(tree, earlier, message)):
+    if earlier and _is_parted(tree, earlier, message):
         earlier = None
     return Exchange(message, previous, earlier, tree.log.is_to_people(message))
 
 
-def _between(tree: Tree, first: Message, last: Message) -> range:
-    """The keys that a forgotten message between the two may have had."""
-    return range(first.key, last.key) if tree.log.tombstones else range(0)
+def _is_parted(tree: Tree, first: Message, last: Message) -> bool:
+    """Whether a message that came between the two is forgotten."""
+    gone = tree.log.tombstones
+    return bool(gone) and any(key in gone for key in range(first.key, last.key))
 
 
 def facts_of(parts: WriteParts, exchanges: Sequence[Exchange]) -> list[list[Fact]]:
