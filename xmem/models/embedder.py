@@ -171,7 +171,7 @@ class _Int8Embedder(HubModel):
 
         def vectors(batch: list[str]) -> np.ndarray:
             ids = [tokenizer.encode((prompt + text).strip()).ids for text in batch]
-            return normalised(np.stack(int8.by_length(model, ids)))
+            return normalised(np.stack(int8.by_length(lambda rows: model(rows).mean(1), ids)))
 
         as_text, window = self._as_text(), INT8_WINDOWS[self.name]
         pieces = _pieces(map(as_text, texts), prompt, window, self.count_tokens)

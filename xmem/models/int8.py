@@ -167,24 +167,27 @@ class Graph:
 
 
 class Bert:
-    """A BERT encoder. For rows of token ids of one length, it gives the last layer's mean state."""
+    """A BERT encoder. For rows of token ids of one length, it gives the last layer's states.
 
-    def __init__(self, graph: Graph) -> None:
-        self._words, positions, types = (
-            graph.weight(f"embeddings.{kind}_embeddings.weight")
+    The names of its weights start with `prefix`.
+    """
+
+    def __init__(self, graph: Graph, prefix: str = "") -> None:
+        self._words, self._positions, self._types = (
+            graph.weight(f"{prefix}embeddings.{kind}_embeddings.weight")
             for kind in ("word", "position", "token_type")
         )
-        self._positions = positions + types[0]
-        x = graph.norm("embedded", "embeddings.LayerNorm")
+        x = graph.norm("embedded", f"{prefix}embeddings.LayerNorm")
         for number in range(graph.config["num_hidden_layers"]):
-            layer = f"encoder.layer.{number}"
+            layer = f"{prefix}encoder.layer.{number}"
             names = (f"{layer}.attention.self.{part}" for part in ("query", "key", "value"))
             x = graph.after_attention(x, graph.attention(graph.linear(x, *names)), layer)
         self._session = graph.session({"embedded": np.float32}, [x])
 
-    def __call__(self, ids: np.ndarray) -> np.ndarray:
-        embedded = self._words[ids] + self._positions[: ids.shape[1]]
-        return self._session.run(None, {"embedded": embedded})[0].mean(1)
+    def __call__(self, ids: np.ndarray, types: np.ndarray | int = 0) -> np.ndarray:
+        """`types` is 1 for the tokens of a pair's second text."""
+        embedded = self._words[ids] + (self._positions[: ids.shape[1]] + self._types[types])
+        return self._session.run(None, {"embedded": embedded})[0]
 
 
 class Deberta:
