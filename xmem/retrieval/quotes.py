@@ -199,7 +199,7 @@ class Quotes:
         return self._quotes[span]
 
     def _edited(self, span: Span) -> str:
-        content, rows = self.tree.log.messages[span.message].content, rows_in(self.tree, span)
+        content, rows = self.tree.log.text(span.message), rows_in(self.tree, span)
         seen = [row for row in rows if self.view.sees_row(row.key)]
         if len(seen) == len(rows) and not any(map(self._mark, rows)):
             return content[span.start : span.end]

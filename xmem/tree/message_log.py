@@ -69,8 +69,12 @@ class MessageLog:
         self.after: dict[int, int] = {}
         self._by_time: list[tuple[float, int]] = []
 
+    def text(self, message: int) -> str:
+        """What spans count into."""
+        return self.messages[message].content
+
     def quote(self, span: Span) -> str:
-        return self.messages[span.message].content[span.start : span.end]
+        return self.text(span.message)[span.start : span.end]
 
     def message_of(self, passage: int) -> Message:
         return self.messages[self.passages[passage].span.message]
