@@ -35,6 +35,7 @@ class Question:
     category: int | str
     evidence: tuple[str, ...] = ()
     rule: Rule = "plain"
+    rubric: tuple[str, ...] = ()  # the points that a judge scores in place of `gold`
 
 
 @dataclass(frozen=True)
