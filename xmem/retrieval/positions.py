@@ -92,7 +92,8 @@ def rows_in(tree: Tree, span: Span) -> list[Semantic]:
 def is_fragment(message: Message) -> bool:
     """A few words, not written as a sentence."""
     said = message.content
-    return len(said) <= _FRAGMENT_CHARS and not said.rstrip().endswith((".", "!", "。"))
+    is_brief = len(said) <= _FRAGMENT_CHARS and not message.tool_calls
+    return is_brief and not said.rstrip().endswith((".", "!", "。"))
 
 
 def _link(tree: Tree, message: Message) -> tuple[int, bool]:
