@@ -17,12 +17,13 @@ from xmem.bench.metrics import BUILT_IN
 from xmem.bench.metrics.base import Result, scored
 from xmem.bench.metrics.evidence import DEPTH
 from xmem.bench.metrics.judge import judged
+from xmem.bench.metrics.themes import NEED_TOPICS, theme_scores
 from xmem.bench.roles import Roles
 from xmem.bench.specs import targets
 from xmem.bench.systems import External, Oracle, Retrieved, System
 from xmem.bench.systems.blocks import Block, prompt_for
 from xmem.data.benchmark import Dataset, Question
-from xmem.errors import LoadError, XmemError
+from xmem.errors import InputError, LoadError, XmemError
 from xmem.fingerprint import LIBRARIES, PACKAGE, in_use
 from xmem.inputs import parse_messages
 from xmem.progress import track
@@ -69,6 +70,12 @@ class Job:
     ) -> None:
         self._config, self._roles, self._folder = config, roles, folder
         self._conversation = conversation
+        self._topics = dataset.topics.get(conversation)
+        if self._topics is None and BUILT_IN.get(config.metric) in NEED_TOPICS:
+            raise InputError(
+                f"{config.metric} needs topics, and {dataset.name} has none. Use "
+                "dataset=longmemeval_topics, or metric=themes_of_one."
+            )
         self._metrics = [*BUILT_IN.values(), *config.own_metrics.values()]
         if questions is None:
             questions = sample(dataset, config.limit, config.seed)[conversation]
@@ -134,6 +141,11 @@ class Job:
             if not failure:
                 ranking, failure = _attempt(self._rank, system, question)
             ranking = ranking or {}
+        themes = None
+        if callable(getattr(system, "groups", None)) and question is self._questions[0]:
+            if not failure:
+                themes, failure = _attempt(self._theme_scores, system)
+            themes = themes or theme_scores([], self._topics)
         found = Retrieved("") if failure or found is None else found
         is_external = isinstance(found, External) or (failure and not cost.reader_calls)
         record = {
@@ -157,7 +169,7 @@ class Job:
             "evidence": list(question.evidence),
             "sources": list(dict.fromkeys(found.sources)),
             "ranking": ranking,
-            "scores": _measured(found, cost),
+            "scores": _measured(found, cost) | (themes or {}),
             "trace": [asdict(decision) for decision in found.trace],
         }
         if self._roles.judge:  # one that can't be reached stops the run: no system has failed
@@ -181,6 +193,9 @@ class Job:
 
     def _rank(self, system: Any, question: Question) -> dict[str, int]:
         return {key: self._tokens_of(key) for key in system.rank(question.query, DEPTH)}
+
+    def _theme_scores(self, system: Any) -> dict[str, float]:
+        return theme_scores(system.groups(), self._topics)
 
 
 def _measured(found: Retrieved, cost: Cost) -> Row:

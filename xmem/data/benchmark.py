@@ -44,6 +44,7 @@ class Dataset:
 
     Messages are as `Memory.add` takes them, each with an id, a session and a time, and no label.
     `categories` names each `str(category)`. `notes` counts repaired and unusable labels by cause.
+    `topics` has, by conversation, the topic of each message id. Themes are scored against it.
     """
 
     name: str
@@ -52,3 +53,4 @@ class Dataset:
     messages: Callable[[str], list[dict[str, Any]]]
     categories: Mapping[str, str] = field(default_factory=dict)
     notes: Mapping[str, int] = field(default_factory=dict)
+    topics: Mapping[str, Mapping[str, str]] = field(default_factory=dict)

@@ -4,13 +4,13 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from xmem.bench.folder import Row
-from xmem.bench.metrics import answers, costs, evidence
+from xmem.bench.metrics import answers, costs, evidence, themes
 from xmem.bench.metrics.base import Metric, Result, as_metric, metric
 from xmem.errors import InputError
 
 __all__ = ["BUILT_IN", "Metric", "Result", "metric"]
 
-BUILT_IN = {each.name: each for each in (*answers.METRICS, *evidence.METRICS, *costs.METRICS)}
+BUILT_IN = {each.name: each for kind in (answers, evidence, themes, costs) for each in kind.METRICS}
 """In the order of their columns."""
 Given = Iterable[Any] | Mapping[str, Any]
 # The other columns of scores.csv.

@@ -81,6 +81,7 @@ def _parts(summary: Row) -> dict[str, list[Table | Image]]:
         "Comparisons": [*tables.comparisons(summary)],
         "Categories": [*tables.by_category(summary)],
         "Evidence": [*tables.recall(summary), tables.density(summary)],
+        "Themes": [tables.themes(summary)],
         "Costs": [*tables.costs(summary), tables.llm_builds(summary)],
         "Checks": [tables.failures(summary), tables.data_notes(summary)],
         "Provenance": [tables.provenance(summary)],
@@ -168,6 +169,7 @@ def terminal_tables(run: Path) -> str:
     parts = [plain(printable(tables.scope(summary))), scores.text()]
     if may_decline(summary):
         parts.append(tables.abstention(summary).text())
+    parts.append(tables.themes(summary).text([]))
     for table in tables.by_category(summary):
         places = list(range(1, len(table.columns)))
         for start in range(0, len(places), _CATEGORIES_ABREAST):

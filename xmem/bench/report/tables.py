@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import PurePath
 
 from xmem.bench.folder import Row
@@ -39,6 +40,7 @@ def everything(summary: Row) -> list[Table]:
         *by_category(summary),
         *recall(summary),
         density(summary),
+        themes(summary),
         *costs(summary),
         llm_builds(summary),
         abstention(summary),
@@ -130,6 +132,12 @@ def density(summary: Row) -> Table:
     )
 
 
+def themes(summary: Row) -> Table:
+    """Only of the systems that have themes."""
+    table = _of_metrics(summary, "Themes", shown_in(summary, "themes"), "Means over conversations.")
+    return replace(table, rows=[row for row in table.rows if any(row[1:])])
+
+
 def costs(summary: Row) -> list[Table]:
     described = summary["systems"]
     builds = {name: system["build"] for name, system in described.items()}
@@ -197,7 +205,7 @@ def provenance(summary: Row) -> Table:
     config, data = summary["config"], summary["data"]
     facts = [
         ("Data set", data["name"]),
-        ("Split", config["dataset"].get("split")),
+        ("Split", _split(config["dataset"])),
         ("Data SHA-256", data["sha256"]),
         ("Commit", summary["commit"] or "unknown"),
         ("Source digest", summary["source"]),
@@ -215,15 +223,19 @@ def provenance(summary: Row) -> Table:
 def scope(summary: Row) -> str:
     questions = max((system["n"] for system in summary["systems"].values()), default=0)
     conversations = summary["conversations"]
-    data = " ".join(
-        filter(None, [summary["data"]["name"], summary["config"]["dataset"].get("split")])
-    )
+    data = " ".join(filter(None, [summary["data"]["name"], _split(summary["config"]["dataset"])]))
     text = f"{data}: {_count(questions, 'question')} on {_count(conversations, 'conversation')}."
     if questions == 1:
         return f"{text} One question gives no interval."
     if conversations == 1:
         return f"{text} The 95% intervals speak for that conversation alone."
     return f"{text} Intervals are 95%." if questions else text
+
+
+def _split(dataset: Row) -> str | None:
+    """A copy of a data set has its source's."""
+    source = dataset.get("source")
+    return dataset.get("split") or (_split(source) if isinstance(source, dict) else None)
 
 
 def _of_metrics(summary: Row, title: str, metrics: list[Metric], note: str = "") -> Table:

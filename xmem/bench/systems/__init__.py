@@ -31,6 +31,8 @@ class System(Protocol):
     """It may also have:
 
     - `rank(query, k)`, which gives message ids, best first, for recall at k;
+    - `groups()`, which gives its themes for the theme metrics: for each, a list with the id of the
+      source message of each of its semantics;
     - `describe()`, which gives facts about its memory for the run's summary;
     - `fingerprint()`, which gives what it depends on besides its code and config, such as a file's
       contents, so that a run is not resumed after that has changed;

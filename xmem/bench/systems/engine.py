@@ -1,11 +1,11 @@
 """xmem itself, through the same calls that an application makes."""
 
 import json
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from filelock import FileLock
 from pydantic import PositiveInt, SkipValidation, validate_call
@@ -17,6 +17,7 @@ from xmem.errors import InputError
 from xmem.fingerprint import digest, fingerprint, source_digest
 from xmem.hierarchy.llm.builder import LLMBuilder
 from xmem.memory import Memory
+from xmem.results import Item
 from xmem.settings import CurationSettings, Settings
 from xmem.vault import Vault
 
@@ -39,7 +40,8 @@ class Xmem:
     """It takes the parts that `xmem.open` takes, under the same names. `builder` may also be
     `rule` or `llm`. The answer prompt is the run's.
 
-    `reply_tokens` replaces the LLM builder's own bound on a reply.
+    `reply_tokens` replaces the LLM builder's own bound on a reply. With `group_by="episode"` the
+    memory is the same, and its episodes are scored in the place of its themes.
     """
 
     batches = True
@@ -50,6 +52,7 @@ class Xmem:
     _models: Models
     _settings: Settings
     _parts: dict[str, Any]
+    _group_by: str
     _key: str
     _vault: Vault | None
     _memory: Memory
@@ -68,6 +71,7 @@ class Xmem:
         selector: Part = None,
         uncertainty: Part = None,
         classifier: Part = None,
+        group_by: Literal["theme", "episode"] = "theme",
     ) -> None:
         if models.dry_run:  # the entailment model has no stub
             off = CurationSettings(supersede=False, consolidate=False)
@@ -76,6 +80,7 @@ class Xmem:
         self.probes = settings.gate.enabled and not models.retrieval_only
         self.needs_logprobs = uncertainty is None  # another measure may only sample
         self.uses_llm = builder == "llm"
+        self._group_by = group_by
         parts = {
             "builder": _builder(builder, models, reply_tokens),
             # One's own may load a model too, so a dry run has the stub in its place.
@@ -114,6 +119,22 @@ class Xmem:
             cut, confidence = answer.cut, answer.confidence
         sources = [source for item in recall.items for source in item.sources]
         return Retrieved(recall.text, sources, text, recall.trace, cut=cut, confidence=confidence)
+
+    def groups(self) -> list[list[str]]:
+        memory = self._memory
+        messages = {message.id: message for message in memory.messages()}
+        themes = [
+            [_source(memory.get(id), messages) for id in theme.children]
+            for theme in memory.themes()
+        ]
+        if self._group_by == "theme":
+            return themes
+        episode_of = {id: episode.id for episode in memory.episodes() for id in episode.children}
+        episodes = defaultdict(list)
+        for theme in themes:
+            for source in theme:
+                episodes[episode_of[source]].append(source)
+        return list(episodes.values())
 
     def describe(self) -> dict[str, Any]:
         memory = self._memory
@@ -175,6 +196,16 @@ class Xmem:
             draft.write_text(json.dumps(asdict(cost)))
             draft.replace(bill)
         return path
+
+
+def _source(semantic: Item, messages: dict[str, Item]) -> str:
+    """The message that states it. Its other sources come before that one, as a question does, or
+    repeat it at another time."""
+
+    def place(item: Item) -> tuple[object, ...]:
+        return item.session, item.time, item.speaker
+
+    return max(reversed(semantic.sources), key=lambda id: place(messages[id]) == place(semantic))
 
 
 def _builder(given: Any, models: Models, reply_tokens: int | None) -> Any:
