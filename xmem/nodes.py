@@ -32,7 +32,10 @@ SCOPE_PREFIX = re.compile(r"@(?:agent|session|pool):[^/]+/")
 
 
 class Span(NamedTuple):
-    """Characters `start` to `end` of the message with the key `message`."""
+    """Characters `start` to `end` of the message with the key `message`.
+
+    Only a passage's may lie past the content, in the tool calls: see xmem/calls.py.
+    """
 
     message: int
     start: int
@@ -91,7 +94,7 @@ class Tombstone:
 
 @dataclass(frozen=True, slots=True)
 class Passage:
-    """What is indexed and quoted: a whole message, or a few sentences of a long one."""
+    """What is indexed and quoted: a whole content, a few sentences of a long one, or tool calls."""
 
     key: int
     span: Span

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from xmem.admin import invariants
+from xmem.calls import indexed_text
 from xmem.errors import DamageError
 from xmem.nodes import Address, Category, Message, Passage, Semantic, Tombstone
 from xmem.results import Fault
@@ -89,17 +90,21 @@ def _of_keys(nodes: Nodes, last_keys: dict[str, int]) -> invariants.Faults:
 
 
 def _of_passages(nodes: Nodes) -> invariants.Faults:
+    texts = {key: indexed_text(message) for key, message in nodes[Message].items()}
     passages = defaultdict(list)
     for passage in nodes[Passage].values():
-        if invariants.are_words([passage.span], nodes[Message]):
-            passages[passage.span.message].append(passage)
+        key, start, end = passage.span
+        if key in texts and 0 <= start <= end <= len(texts[key]):
+            passages[key].append(passage)
         else:
             yield passage, "it cites words that aren't there"
-    for message in nodes[Message].values():
-        own = passages[message.key]
-        quoted = "".join(message.content[each.span.start : each.span.end] for each in own)
+    for key, message in nodes[Message].items():
+        own = passages[key]
+        quoted = "".join(texts[key][each.span.start : each.span.end] for each in own)
         has_gap = own and own[-1].key - own[0].key >= len(own)
-        if has_gap or "".join(quoted.split()) != "".join(message.content.split()):
+        # Format 1 gave tool calls no passages, and only a rebuild adds them.
+        wholes = ("".join(text.split()) for text in (texts[key], message.content))
+        if has_gap or "".join(quoted.split()) not in wholes:
             yield message, "its passages don't cover it"
 
 

@@ -10,6 +10,7 @@ Room is given in this order, so it is trimmed in the reverse:
 5. Earlier turns, the latest first.
 """
 
+import sys
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
@@ -176,4 +177,6 @@ def _given(trees: Trees, chat: Chat) -> InPrompt:
             rows = (tree.semantics[key] for key in keys)
             stated = (row.same_as or row.key for row in rows if row.span.start < chars[name])
             semantics.update(prefix + each for each in items.semantic_ids(stated))
+    # Calls are never cut, and their passages lie past the text.
+    chars |= {each.id: sys.maxsize for each in chat.working if each.tool_calls}
     return InPrompt(frozenset(semantics), chars, skips_small_talk=True)

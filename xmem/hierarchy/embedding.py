@@ -6,7 +6,7 @@ import numpy as np
 
 from xmem.models.embedder import Embedder, unit_vectors
 from xmem.nodes import Message, Passage, Semantic, Span
-from xmem.text import one_line, passages
+from xmem.text import Range, one_line, passages
 from xmem.tree.scale import measure_scale
 from xmem.tree.tree import Tree
 
@@ -18,9 +18,16 @@ def embed(
     cut = [
         Passage(tree.last_keys.new(Passage), Span(message.key, start, end))
         for message in messages
-        for start, end in passages(message.content)
+        for start, end in _passages(tree, message)
     ]
     add_with_vectors(tree, embedder, cut, statements)
+
+
+def _passages(tree: Tree, message: Message) -> list[Range]:
+    """None holds both content and tool calls, as only the content is what was said."""
+    at = len(message.content)
+    of_calls = passages(tree.log.text(message.key)[at:])
+    return [*passages(message.content), *((at + start, at + end) for start, end in of_calls)]
 
 
 def add_with_vectors(

@@ -63,8 +63,7 @@ def forget(
     erase(tree, parts, messages, spans, semantics)
 
     found = echoes.find(tree, forgotten, names, correction)
-    for message in found.messages:
-        tree.log.replace_message(message)
+    _redact(tree, parts, found.messages)
     if found.spans:
         erase(tree, parts, set(), found.spans)
     blanked = {*(span.message for span in (*spans, *found.spans)), *(m.key for m in found.messages)}
@@ -96,7 +95,7 @@ def erase(
         tree.log.remove_message(key)
     for key, own in erasures.items():
         tree.log.remove_passages(key)
-        tree.log.replace_message(_erased(tree.log.messages[key], own))
+        tree.log.put_message(_erased(tree.log.messages[key], own))
         tree.log.touch_episode(key)
 
     reextracted = list(_reextracted(tree, parts, citing, taken={*heirs, *semantics}))
@@ -105,6 +104,16 @@ def erase(
             relinking.inherit(tree, heir, key)
     embed(tree, parts.embedder, [tree.log.messages[key] for key in erasures], reextracted)
     derive(tree, parts)
+
+
+def _redact(tree: Tree, parts: WriteParts, messages: Sequence[Message]) -> None:
+    """Put the messages in the place of their old selves, and index the changed calls again."""
+    changed = [m for m in messages if m.tool_calls != tree.log.messages[m.key].tool_calls]
+    for message in changed:
+        tree.log.remove_passages(message.key)
+    for message in messages:
+        tree.log.put_message(message)
+    embed(tree, parts.embedder, changed, [])
 
 
 def _cited(tree: Tree, row: Semantic, named: Set[int]) -> list[Span]:

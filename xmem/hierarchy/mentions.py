@@ -1,6 +1,5 @@
 """The distinctive words of a text, and where in a space they stand."""
 
-import json
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence, Set
@@ -10,6 +9,7 @@ from typing import Any
 
 from pydantic_core import to_json
 
+from xmem.calls import parsed
 from xmem.english.wording import is_english
 from xmem.nodes import Message
 from xmem.results import Mention
@@ -107,14 +107,6 @@ def arguments(message: Message) -> list[Any]:
     return [body.get("arguments", body) if isinstance(body, dict) else body for body in bodies]
 
 
-def parsed(text: str) -> Any:
-    """The object or array that a text holds as JSON, as a call's arguments do. Or None."""
-    try:
-        return json.loads(text) if text.lstrip().startswith(("{", "[")) else None
-    except (ValueError, RecursionError):
-        return None
-
-
 def strings(value: Any) -> Iterator[str]:
     """The keys, texts and numbers in a JSON value."""
     waiting = [value]
@@ -132,11 +124,12 @@ def strings(value: Any) -> Iterator[str]:
 
 def frequent(tree: Tree, words: Set[str]) -> set[str]:
     """Those that so many passages have that they are this memory's own vocabulary."""
-    return {word for word in words if tree.log.keywords.count(word) > _FREQUENT}
+    often = (word for word in words if tree.log.keywords.count(word) > _FREQUENT)
+    return {word for word in often if len(_in_content(tree, word)) > _FREQUENT}
 
 
 def holders(tree: Tree, words: Set[str], always: Set[str] = frozenset()) -> set[int]:
-    """The messages that may hold any of the words. Only their text is in an index.
+    """The messages that may hold any of the words.
 
     A `frequent` word in the text doesn't count, unless it is among those that `always` do.
     """
@@ -178,9 +171,15 @@ def mentions(tree: Tree, words: Set[str], suspects: Collection[int] = ()) -> lis
 
 def _in_text(tree: Tree, word: str) -> set[int]:
     """The messages with a passage that has the word, or each term of a phrase."""
+    each = (_in_content(tree, term) for term in word.split())
+    return {tree.log.passages[key].span.message for key in set.intersection(*each)}
+
+
+def _in_content(tree: Tree, term: str) -> set[int]:
+    """The passages that have it, less tool calls: an agent may pass a name to every one."""
     log = tree.log
-    each = (set(log.keywords.holders([term], len(log.passages))) for term in word.split())
-    return {log.passages[key].span.message for key in set.intersection(*each)}
+    keys = log.keywords.holders([term], len(log.passages))
+    return {key for key in keys if log.passages[key].span.start < len(log.message_of(key).content)}
 
 
 def _fields(message: Message) -> Iterable[tuple[Any, Any]]:

@@ -5,14 +5,13 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from xmem.hierarchy.mentions import parsed
+from xmem.calls import STRUCTURE, parsed
 from xmem.text import GAP, Range, replaced
 
 Finder = Callable[[str], list[Range]]
 
 # In JSON's own text: a string, with the colon that makes it a key, or a number.
 _SCALAR = re.compile(r'("(?:[^"\\]|\\.)*+")(\s*:)?|-?\d[\d.eE+-]*')
-_STRUCTURE = ("id", "type", "name")
 
 
 def redacted(value: Any, find: Finder) -> Any:
@@ -31,7 +30,7 @@ def redacted(value: Any, find: Finder) -> Any:
 def redacted_call(call: dict[str, Any], find: Finder) -> dict[str, Any]:
     """It stays a call of the same tool, which its result can name."""
     kept = {
-        key: value if key in _STRUCTURE else redacted(value, find) for key, value in call.items()
+        key: value if key in STRUCTURE else redacted(value, find) for key, value in call.items()
     }
     if isinstance(function := call.get("function"), dict) and "name" in function:
         kept["function"]["name"] = function["name"]

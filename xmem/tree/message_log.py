@@ -9,6 +9,7 @@ from operator import itemgetter
 from time import time
 from typing import Any
 
+from xmem.calls import indexed_text
 from xmem.errors import InputError
 from xmem.nodes import Branch, Episode, Message, Passage, Span, Tombstone
 from xmem.pasted import without_recalled
@@ -67,11 +68,12 @@ class MessageLog:
         self.episode_of: dict[int, int] = {}
         self.before: dict[int, int] = {}
         self.after: dict[int, int] = {}
+        self._with_calls: dict[int, str] = {}  # kept, as each passage of a long call reads it
         self._by_time: list[tuple[float, int]] = []
 
     def text(self, message: int) -> str:
         """What spans count into."""
-        return self.messages[message].content
+        return self._with_calls.get(message) or self.messages[message].content
 
     def quote(self, span: Span) -> str:
         return self.text(span.message)[span.start : span.end]
@@ -132,7 +134,8 @@ class MessageLog:
 
     def add_message(self, message: Message) -> None:
         key = message.key
-        self.messages[key], self.key_of[message.id], self.passages_of[key] = message, key, []
+        self.put_message(message)
+        self.key_of[message.id], self.passages_of[key] = key, []
         if message.name or not message.kind:
             self.speakers[message.speaker, message.role] += 1
         if not message.kind:  # what is remembered must not come between a question and its reply
@@ -140,11 +143,13 @@ class MessageLog:
                 self.before[key], self.after[last] = last, key
             self.last_of[thread(message)] = key
         insort(self._by_time, (message.time.timestamp(), key))
-        self._changes.touched[Message].add(key)
 
-    def replace_message(self, message: Message) -> None:
-        """For other content, remove its passages first: their keywords are found from the old."""
+    def put_message(self, message: Message) -> None:
+        """Before its content or calls change, remove its passages: their keywords are found
+        from the old text."""
         self.messages[message.key] = message
+        if message.tool_calls:
+            self._with_calls[message.key] = indexed_text(message)
         self._changes.touched[Message].add(message.key)
 
     def remove_message(self, key: int) -> None:
@@ -153,6 +158,7 @@ class MessageLog:
         episode = self.episodes[self.episode_of[key]]
         self.put_episode(replace(episode, messages=tuple(k for k in episode.messages if k != key)))
         message = self.messages.pop(key)
+        self._with_calls.pop(key, None)
         del self.key_of[message.id], self.passages_of[key], self.episode_of[key]
         if message.name or not message.kind:
             who = message.speaker, message.role
