@@ -27,10 +27,10 @@ def sort_again(tree: Tree, settings: ThemeSettings) -> str:
     near = list(nearest(tree, current, nobody, CurationSettings().neighbours))
     start = time.perf_counter()
     for key, others in near:
-        themes.attach(tree, key, others, settings)
+        themes.attach(tree.themes, key, others, settings)
         balance(tree.themes, sparsity_and_sem, settings)
     seconds = time.perf_counter() - start
-    groups = [tree.semantics.vectors.vectors(each.semantics) for each in tree.themes.values()]
+    groups = [tree.topics.vectors(each.semantics) for each in tree.themes.values()]
     centroids, cohesions = centres(np.array([group.mean(axis=0) for group in groups]))
     closest = np.partition(centroids @ centroids.T, -2)[:, -2]
     f = sparsity_and_sem(

@@ -56,9 +56,9 @@ class ThemeSettings(Section):
     cap: int = Field(default=12, ge=2)
     """A theme with more semantics is split. It must be at least twice `min_mean_size`."""
     min_mean_size: float = Field(default=3, ge=1)
-    """Themes are merged while their mean size is below this."""
-    attach: Closeness = 1.25
-    """How close a new semantic must be to a centroid to join its theme."""
+    """Themes are merged while their mean size is below this, or over a tenth have one semantic."""
+    attach: Closeness = 1.15
+    """How close a new semantic's topic must be to a centroid to join its theme."""
     neighbours: int = Field(default=10, ge=3)
     """The k of the kNN graphs of themes and of semantics."""
     district: int = Field(default=512, ge=16, le=8192)

@@ -41,7 +41,7 @@ def sizes(memory):
 
 def exact_score(memory):
     with memory._spaces.own.reading() as tree:
-        groups = [tree.semantics.vectors.vectors(each.semantics) for each in tree.themes.values()]
+        groups = [tree.topics.vectors(each.semantics) for each in tree.themes.values()]
     centroids, cohesions = centres(np.array([group.mean(axis=0) for group in groups]))
     nearest = np.sort(centroids @ centroids.T)[:, -2]
     exact = Partition(np.array(list(map(len, groups))), cohesions, nearest, lambda: centroids)

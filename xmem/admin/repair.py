@@ -44,7 +44,7 @@ def rebuild(tree: Tree, parts: WriteParts, former: Iterable[Theme] = ()) -> None
     """
     if not (tree.log.messages or tree.categories):
         return
-    tree.scale = measure_scale(parts.embedder)
+    tree.topics.scale = measure_scale(parts.embedder)
     categories.embed(tree, parts.embedder, list(tree.categories.values()))
     themes = {frozenset(each.semantics): each.key for each in (*former, *tree.themes.values())}
     tree.themes.remove_all()

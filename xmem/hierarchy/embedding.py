@@ -47,9 +47,9 @@ def add_with_vectors(
 
 
 def calibrate(tree: Tree, embedder: Embedder) -> None:
-    """Measure the embedder's scale of similarity, in a tree that has no passages yet."""
-    if not tree.log.passages:
-        tree.scale = measure_scale(embedder)
+    """Measure the embedder's scale of similarity, in a tree that has no passages or no centre."""
+    if not (tree.log.passages and tree.scale.centre):
+        tree.topics.scale = measure_scale(embedder)
 
 
 def passage_text(speaker: str, said: str) -> str:

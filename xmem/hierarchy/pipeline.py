@@ -66,7 +66,7 @@ def organise(
         for semantic in retired:
             themes.detach(semantic)
         for semantic in current:
-            attach(tree, semantic, relations.near.get(semantic, ()), settings.themes)
+            attach(themes, semantic, relations.near.get(semantic, ()), settings.themes)
             balance(themes, parts.objective, settings.themes)
             record_growth(themes)  # for the plot of the objective as the memory grows
         balance(themes, parts.objective, settings.themes)

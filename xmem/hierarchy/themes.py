@@ -4,7 +4,7 @@ The size bounds say that a move is due, as the objective alone would favour them
 within each district.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -13,25 +13,28 @@ from xmem.hierarchy.objective import sem, sparsity
 from xmem.nodes import Growth, Theme
 from xmem.settings import ThemeSettings
 from xmem.tree.theme_index import Move, ThemeIndex
-from xmem.tree.tree import Tree
 
 _MERGE_CHOICES = 3
+_SINGLES = 0.1  # of a district's themes
 
 
-def attach(tree: Tree, semantic: int, near: Iterable[int], settings: ThemeSettings) -> None:
+def attach(themes: ThemeIndex, semantic: int, near: Iterable[int], settings: ThemeSettings) -> None:
     """Put a semantic in the nearest theme if that is close enough, or else in one of its own.
 
-    The statements `near` it, best first, lead to its district.
+    The statements `near` it, best first, and the one said before it lead to the districts to try.
     """
-    themes, key, number = tree.themes, None, 0
-    if themes:
-        vector = themes.vectors.vectors([semantic])[0]
-        number = _district_for(themes, vector, near, settings)
+    if not themes:
+        return themes.attach(semantic, None, 0)
+    (vector,) = themes.topics.vectors([semantic])
+
+    def nearest_in(number: int) -> tuple[float, int, int]:
         district = themes.districts[number]
         cosines = district.centroids @ vector
-        if cosines[row := cosines.argmax()] >= tree.scale.cosine(settings.attach):
-            key = int(district.keys[row])
-    themes.attach(semantic, key, number)
+        return cosines.max(), int(district.keys[cosines.argmax()]), number
+
+    cosine, key, number = max(map(nearest_in, _districts_for(themes, semantic, near, settings)))
+    is_close = cosine >= themes.topics.scale.centred(settings.attach)
+    themes.attach(semantic, key if is_close else None, number)
 
 
 def splits(themes: ThemeIndex, settings: ThemeSettings) -> list[Move]:
@@ -44,25 +47,27 @@ def splits(themes: ThemeIndex, settings: ThemeSettings) -> list[Move]:
 
 
 def merges(themes: ThemeIndex, settings: ThemeSettings) -> list[Move]:
-    """The ways to merge in the next district whose themes are too small on average."""
+    """The ways to merge in the next district whose themes are too small, or too often single."""
     districts = themes.districts
     while districts.changed:
         districts.changed.remove(number := min(districts.changed))
         if number in districts.members and not _redraw(themes, number, settings) and settings.merge:
             most = max(districts.semantics[number] / settings.min_mean_size, 1)
-            if len(districts.members[number]) > most:
+            count = len(districts.members[number])
+            # A new topic must be able to start a theme, so one single is always allowed.
+            if count > most or districts.singles[number] > max(count * _SINGLES, 1):
                 return merges_in(themes, number, settings)
     return []
 
 
 def splits_of(themes: ThemeIndex, theme: Theme) -> list[Move]:
-    """The distinct outcomes of clustering a theme in seven ways."""
+    """The distinct outcomes of clustering a theme in two, in three ways."""
     members = np.array(theme.semantics)
     partitions = {
         tuple(sorted(tuple(members[labels == label].tolist()) for label in set(labels)))
-        for labels in _clusterings(themes.vectors.vectors(theme.semantics))
+        for labels in _clusterings(themes.topics.vectors(theme.semantics))
     }
-    return [Move((theme.key,), parts) for parts in sorted(partitions) if len(parts) > 1]
+    return [Move((theme.key,), parts) for parts in sorted(partitions)]
 
 
 def merges_in(themes: ThemeIndex, number: int, settings: ThemeSettings) -> list[Move]:
@@ -97,22 +102,23 @@ def record_growth(themes: ThemeIndex) -> None:
         themes.growth.append(measure(themes))
 
 
-def _district_for(
-    themes: ThemeIndex, vector: np.ndarray, near: Iterable[int], settings: ThemeSettings
-) -> int:
-    key = next(filter(None, map(themes.theme_of.get, near)), None)
-    key = key or int(themes.districts.centroids().search(vector[None], 1)[0][0, 0])
-    while _redraw(themes, themes[key].district, settings):
+def _districts_for(
+    themes: ThemeIndex, semantic: int, near: Iterable[int], settings: ThemeSettings
+) -> set[int]:
+    nearest = next(filter(None, map(themes.theme_of.get, near)), None)
+    keys = [key for key in (nearest, themes.theme_of.get(semantic - 1)) if key] or [max(themes)]
+    while any(_redraw(themes, themes[key].district, settings) for key in keys):
         pass
-    return themes[key].district
+    return {themes[key].district for key in keys}
 
 
 def _redraw(themes: ThemeIndex, number: int, settings: ThemeSettings) -> bool:
     """Halve a district that is too large, or join one that has dwindled to another."""
     members = themes.districts.members
     if len(members[number]) > settings.district:
-        keys = np.array(sorted(members[number]))
-        leaving = keys[_halves(themes.districts.centroids().vectors(keys.tolist()))].tolist()
+        district = themes.districts[number]
+        rows = np.argsort(district.keys)
+        leaving = district.keys[rows][_halves(district.centroids[rows])].tolist()
         to = max(members) + 1
     elif len(members[number]) < settings.district // 8 and len(members) > 1:
         leaving = sorted(members[number])
@@ -124,15 +130,15 @@ def _redraw(themes: ThemeIndex, number: int, settings: ThemeSettings) -> bool:
     return True
 
 
-def _clusterings(vectors: np.ndarray) -> Iterator[np.ndarray]:
+def _clusterings(vectors: np.ndarray) -> list[np.ndarray]:
+    """A cut into equal halves is the last resort: f would choose it, however it mixes topics."""
     from scipy.cluster.hierarchy import fcluster, linkage  # slow to import, and reads never split
     from scipy.spatial.distance import pdist
 
     distances = pdist(vectors)
-    for method in ("ward", "complete", "average"):
-        dendrogram = linkage(distances, method)
-        yield from (fcluster(dendrogram, count, "maxclust") for count in (2, 3))
-    yield _halves(vectors)
+    dendrograms = (linkage(distances, method) for method in ("ward", "complete", "average"))
+    found = (fcluster(each, 2, "maxclust") for each in dendrograms)
+    return [labels for labels in found if labels.max() > 1] or [_halves(vectors)]
 
 
 def _halves(vectors: np.ndarray) -> np.ndarray:

@@ -8,6 +8,7 @@ from typing import Protocol
 import numpy as np
 
 from xmem.errors import InputError
+from xmem.models.embedder import normalised
 from xmem.retrieval.ranking import ByKey, Ranking
 from xmem.settings import Settings
 from xmem.tree.tree import Tree
@@ -64,7 +65,9 @@ def select_themes(
     if not settings.selection.enabled:
         return []
     scores = Ranking({}, _pool(ranking, settings)).at("theme", tree)
-    centroids = tree.themes.districts.centroids()
+    centroids, vectors = VectorIndex(), tree.semantics.vectors.vectors
+    means = [normalised(vectors(tree.themes[key].semantics).mean(axis=0)) for key in scores]
+    centroids.put(list(scores), means)
     return _select(selector, scores, centroids, settings.selection.themes, settings)
 
 

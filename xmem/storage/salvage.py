@@ -17,7 +17,7 @@ Cells = dict[str, Any]
 
 _UNREADABLE = (*UNDECODABLE, sql.exc.DBAPIError)
 _STATE: dict[str, TypeAdapter[Any]] = {
-    "spread": TypeAdapter(tuple[float, float]),
+    "spread": TypeAdapter(tuple[float, float] | tuple[float, float, list[float]]),
     "growth": TypeAdapter(list[tuple[*(each.type for each in fields(Growth))]]),  # type: ignore
     "counts": TypeAdapter(dict[str, int]),
     "last_keys": TypeAdapter(dict[str, int]),

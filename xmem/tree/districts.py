@@ -10,10 +10,10 @@ from itertools import chain
 import numpy as np
 
 from xmem.nodes import Theme
-from xmem.tree.vectors import VectorIndex, run_sums, with_room
+from xmem.tree.topics import Topics
+from xmem.tree.vectors import run_sums, with_room
 
 _KEPT_BUILT = 16
-_BLOCK = 4096
 
 
 class District:
@@ -75,19 +75,19 @@ class District:
 
 
 class Districts:
-    def __init__(self, themes: Mapping[int, Theme], vectors: VectorIndex) -> None:
-        self._themes, self._vectors = themes, vectors
+    def __init__(self, themes: Mapping[int, Theme], topics: Topics) -> None:
+        self._themes, self._topics = themes, topics
         self.members: dict[int, set[int]] = {}
         """The themes of each district."""
         self.semantics = Counter[int]()
         """How many each district has."""
+        self.singles = Counter[int]()
+        """How many of each district's themes have one semantic."""
         self.changed: set[int] = set()
         """Districts whose bounds are yet to be checked."""
         self._built: dict[int, District] = {}
-        self._centroids = VectorIndex()
-        # The themes that these two are behind on.
+        # The themes that these are behind on.
         self._behind: dict[int, set[int]] = defaultdict(set)
-        self._unindexed: set[int] = set()
 
     def note(self, old: Theme | None, new: Theme | None) -> None:
         if old and new and (old.semantics, old.district) == (new.semantics, new.district):
@@ -95,35 +95,25 @@ class Districts:
         if old:
             self.members[old.district].remove(old.key)
             self.semantics[old.district] -= len(old.semantics)
+            self.singles[old.district] -= len(old.semantics) == 1
         if new:
             self.semantics[new.district] += len(new.semantics)
+            self.singles[new.district] += len(new.semantics) == 1
             self.members.setdefault(new.district, set()).add(new.key)
         for theme in filter(None, (old, new)):
             self.changed.add(theme.district)
-            self._unindexed.add(theme.key)
             if theme.district in self._built:
                 self._behind[theme.district].add(theme.key)
         if old and not self.members[old.district]:
             del self.members[old.district]
             self._unbuild(old.district)
-        if old and old.key in self._centroids:
-            self._centroids.remove(old.key)
-
-    def centroids(self) -> VectorIndex:
-        """Of all districts together."""
-        keys = sorted(filter(self._themes.__contains__, self._unindexed))
-        for start in range(0, len(keys), _BLOCK):
-            block = keys[start : start + _BLOCK]
-            self._centroids.put(block, centres(self._means(block)[1])[0])
-        self._unindexed.clear()
-        return self._centroids
 
     def __getitem__(self, number: int) -> District:
         district = self._built.pop(number) if number in self._built else self._build(number)
         self._built[number] = district  # the last one used comes last
         for key in sorted(self._behind.pop(number, ())):
             if key in self.members[number]:
-                vectors = self._vectors.vectors(self._themes[key].semantics)
+                vectors = self._topics.vectors(self._themes[key].semantics)
                 district.put(key, len(vectors), vectors.sum(axis=0) / len(vectors))
             elif key in district.rows:
                 district.remove(key)
@@ -133,10 +123,13 @@ class Districts:
         for number in sorted(self.members):
             yield self[number] if number in self._built else self._build(number)
 
-    def rest(self) -> None:
-        """Between writes only the districts that were used last stay in memory."""
+    def rest(self, after_removal: bool = False) -> None:
+        """Between writes only the districts that were used last stay in memory.
+
+        What was removed has had a part in other semantics' topic vectors, so then none does.
+        """
         self.changed.clear()
-        for number in list(self._built)[:-_KEPT_BUILT]:
+        for number in list(self._built)[: None if after_removal else -_KEPT_BUILT]:
             self._unbuild(number)
 
     def _build(self, number: int) -> District:
@@ -151,7 +144,7 @@ class Districts:
         """Each theme's size, and the mean of its vectors."""
         groups = [self._themes[key].semantics for key in keys]
         sizes = np.array([len(group) for group in groups])
-        vectors = self._vectors.vectors(chain.from_iterable(groups))
+        vectors = self._topics.vectors(chain.from_iterable(groups))
         return sizes, run_sums(vectors, sizes) / sizes[:, None].astype(np.float32)
 
 

@@ -1,5 +1,6 @@
 """An embedder's own scale of similarity, so that thresholds carry over between embedders."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -23,14 +24,19 @@ SAMPLES = [text for pair in _PAIRS for text in pair]
 
 
 class SimilarityScale(NamedTuple):
-    """The mean cosine of unrelated statements, and of statements on one topic."""
+    """The mean cosine of unrelated statements and of those on one topic, and their mean vector."""
 
     unrelated: float = 0.0
     related: float = 0.5
+    centre: Sequence[float] = ()
 
     def cosine(self, closeness: float) -> float:
         """The cosine at a closeness: 0 is unrelated, 1 the same topic and 2 the same text."""
         return float(np.interp(closeness, (0, 1, 2), (self.unrelated, self.related, 1)))
+
+    def centred(self, closeness: float) -> float:
+        """As `cosine`, between vectors from which the common part has been taken."""
+        return (self.cosine(closeness) - self.unrelated) / max(1 - self.unrelated, 1e-6)
 
     def closeness(self, cosine: float) -> float:
         return float(np.interp(cosine, (self.unrelated, self.related, 1), (0, 1, 2)))
@@ -40,4 +46,5 @@ def measure_scale(embedder: Embedder) -> SimilarityScale:
     vectors = unit_vectors(embedder, SAMPLES, "passage")
     cosines = vectors[::2] @ vectors[1::2].T
     paired = np.eye(len(_PAIRS), dtype=bool)
-    return SimilarityScale(float(cosines[~paired].mean()), float(cosines[paired].mean()))
+    centre = vectors.mean(axis=0, dtype=float).round(4).tolist()
+    return SimilarityScale(float(cosines[~paired].mean()), float(cosines[paired].mean()), centre)

@@ -11,6 +11,7 @@ from xmem.nodes import Growth, Theme
 from xmem.tree.changes import Changes, LastKeys
 from xmem.tree.districts import Districts, centres
 from xmem.tree.semantic_graph import SemanticGraph
+from xmem.tree.topics import Topics
 
 
 class Move(NamedTuple):
@@ -26,7 +27,7 @@ class Partition:
 
     Attributes:
         sizes: How many semantics it has.
-        cohesions: The mean cosine of its semantics to its centroid.
+        cohesions: The mean cosine of its semantics' topic vectors to its centroid.
         nearest: The cosine of its centroid to the nearest other, or -inf if it is the only one.
     """
 
@@ -44,13 +45,14 @@ class Partition:
 class ThemeIndex(dict[int, Theme]):
     """Each theme by its key. Change it only through its own methods."""
 
-    def __init__(self, semantics: SemanticGraph, changes: Changes, last_keys: LastKeys) -> None:
+    def __init__(
+        self, semantics: SemanticGraph, topics: Topics, changes: Changes, last_keys: LastKeys
+    ) -> None:
         self._semantics, self._changes, self._last_keys = semantics, changes, last_keys
-        self.vectors = semantics.vectors
-        """Those of the semantics."""
+        self.topics = topics
         self.theme_of: dict[int, int] = {}
         """Of each current semantic."""
-        self.districts = Districts(self, semantics.vectors)
+        self.districts = Districts(self, topics)
         self.grown: list[int] = []
         """The themes that have gained semantics, and are yet to be held to the cap."""
         self.growth: list[Growth] = []
@@ -107,7 +109,7 @@ class ThemeIndex(dict[int, Theme]):
         old = [district.rows[key] for key in move.old]
         kept = np.ones(len(district.rows), bool)
         kept[old] = False
-        vectors = map(self.vectors.vectors, move.parts)
+        vectors = map(self.topics.vectors, move.parts)
         new, cohesions = centres(np.array([each.sum(axis=0) / len(each) for each in vectors]))
         across = np.array([district.centroids @ each for each in new])[:, kept]
         among = new @ new.T

@@ -29,6 +29,7 @@ from xmem.tree.message_log import MessageLog
 from xmem.tree.scale import SimilarityScale
 from xmem.tree.semantic_graph import SemanticGraph
 from xmem.tree.theme_index import ThemeIndex
+from xmem.tree.topics import Topics
 from xmem.tree.vectors import VectorIndex
 
 Records = Mapping[type, Iterable[Record]]
@@ -45,12 +46,12 @@ class Tree:
         self.changes, self.last_keys = Changes(), LastKeys(state.get("last_keys", {}))
         self.log = MessageLog(self.changes, self.last_keys)
         self.semantics = SemanticGraph(self.changes)
-        self.themes = ThemeIndex(self.semantics, self.changes, self.last_keys)
+        self.topics = Topics(self.log, self.semantics, SimilarityScale(*state.get("spread", ())))
+        self.themes = ThemeIndex(self.semantics, self.topics, self.changes, self.last_keys)
         self.themes.growth = [Growth(*row) for row in state.get("growth", [])]
         self.categories: dict[int, Category] = {}
         self.category_vectors = VectorIndex()
         self.policies: dict[int, Policy] = {}
-        self.scale = SimilarityScale(*state.get("spread", ()))
         self.counts: Counter[str] = Counter(state.get("counts", {}))
         """The LLM builder's calls, tokens and failures."""
         self.memo = Memo()
@@ -67,6 +68,10 @@ class Tree:
         tree.changes.clear()
         tree.themes.districts.rest()
         return tree
+
+    @property
+    def scale(self) -> SimilarityScale:
+        return self.topics.scale
 
     def nodes(self, kind: type) -> dict[int, Any]:
         name = TABLES[kind].name
@@ -125,7 +130,8 @@ class Tree:
         }
         change = Contents(state, records, changes.operations, changes.erases)
         self.memo.expire(changes.removes)
-        self.themes.districts.rest()
+        self.themes.districts.rest(changes.removes)
+        self.topics.clear()
         changes.clear()
         return change
 
