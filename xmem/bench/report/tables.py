@@ -319,7 +319,7 @@ def judging(summary: Row) -> Table:
         ["System", "Passed", "Verdicts", "No verdict", "Judge's tokens"],
         rows,
         "An answer with no verdict is left out of the score. The judge's tokens are a total, and "
-        "are in no other count.",
+        "are in no other count. An answer that is scored by a rubric may pass in part.",
     )
 
 
