@@ -46,3 +46,15 @@ def test_the_gate_goes_by_the_measure_that_it_is_given(models, monkeypatch):
     named = remembering(models, k=9, gate={"measure": "likelihood"})
     own = remembering(models, k=9, gate={}, uncertainty=lambda reply: 0.5)
     assert [each.retrieve(QUERY).trace[0].after for each in (named, own)] == [0.25, 0.5]
+
+
+def test_short_chunks_are_whole_sentences_under_their_speaker_and_date(models):
+    said = "The soup is hot. The bread is old. My sister is in Lisbon. She likes it. " + "la " * 30
+    system = Rag(models, k=9, dense=0, keyword=1, chars=40)
+    system.remember(turns(f"Ana: {said}", "Ben: Good."))
+    lines = system.retrieve(Query("Lisbon")).context.split("\n")
+    assert lines[0] == "[9 March 2024] Ana: My sister is in Lisbon. She likes it."
+    chunks = [line.partition(": ")[2] for line in lines]
+    assert max(map(len, chunks)) <= 40
+    assert sorted(" ".join(chunks).split()) == sorted([*said.split(), "Good."])
+    assert system.rank(Query("Lisbon"), 2) == ["m0", "m1"]

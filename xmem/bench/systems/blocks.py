@@ -1,7 +1,9 @@
 """Messages as baselines show them to the reader: each with its speaker and date."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from typing import TypeVar
 
 from xmem.bench.metered import Models
 from xmem.bench.systems import Retrieved
@@ -9,7 +11,11 @@ from xmem.data.benchmark import Query
 from xmem.english import dates
 from xmem.nodes import Message
 from xmem.retrieval.prompt import AnswerPrompt, Prompt, dated
-from xmem.text import one_line
+from xmem.text import one_line, sentences, words
+
+T = TypeVar("T")
+
+EXCERPT_WORDS = 4
 
 
 @dataclass(frozen=True)
@@ -30,6 +36,48 @@ class Block:
     @property
     def line(self) -> str:
         return dated(self.messages[0].time, self.body)
+
+
+def runs(parts: Iterable[T], limit: int, size: Callable[[T], int]) -> list[list[T]]:
+    """Consecutive parts whose sizes add up to at most `limit`. A larger part stands alone."""
+    found: list[list[T]] = []
+    room = 0
+    for part in parts:
+        if (needed := size(part)) > room or not found:
+            found.append([])
+            room = limit
+        found[-1].append(part)
+        room -= needed
+    return found
+
+
+def short_sentences(text: str, limit: int, size: Callable[[str], int]) -> list[str]:
+    """The sentences, with one that is larger than `limit` cut between words."""
+    found = []
+    for start, end in sentences(text):
+        if size(said := one_line(text[start:end])) <= limit:
+            found.append(said)
+        else:
+            found += map(" ".join, runs(said.split(), limit, size))
+    return found
+
+
+def is_excerpted(message: Message, text: str) -> bool:
+    """Whether the text holds four of the message's words in a row, or all of fewer."""
+    said = words(message.content)
+    length = min(EXCERPT_WORDS, len(said))
+    if not length:
+        return bool(whole := one_line(message.content)) and whole in text
+    return not _ngrams(text, length).isdisjoint(_in_a_row(said, length))
+
+
+@lru_cache(EXCERPT_WORDS)  # one text is held against many messages
+def _ngrams(text: str, length: int) -> frozenset[tuple[str, ...]]:
+    return frozenset(_in_a_row(words(text), length))
+
+
+def _in_a_row(said: list[str], length: int) -> Iterable[tuple[str, ...]]:
+    return zip(*(said[start:] for start in range(length)), strict=False)
 
 
 def prompt_for(query: Query, template: AnswerPrompt) -> Prompt:

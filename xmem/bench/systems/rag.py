@@ -10,7 +10,7 @@ from pydantic import NonNegativeInt, PositiveInt, SkipValidation, validate_call
 
 from xmem.bench.metered import Models
 from xmem.bench.systems import Retrieved
-from xmem.bench.systems.blocks import Block, fitted, prompt_for
+from xmem.bench.systems.blocks import Block, fitted, prompt_for, runs, short_sentences
 from xmem.data.benchmark import Query
 from xmem.hierarchy.embedding import passage_text
 from xmem.inputs import parse_messages
@@ -34,7 +34,8 @@ class Rag:
 
     `rerank` is how many of the best go through the cross-encoder. `keep` prunes the context to
     that share of its sentences. With `gate`, the first `first` chunks are the first context, and
-    each further chunk is a step. `uncertainty` replaces the gate's measure.
+    each further chunk is a step. `uncertainty` replaces the gate's measure. `chars` first cuts each
+    message into runs of whole sentences of at most that length, which then count as messages.
     """
 
     batches = True
@@ -54,16 +55,21 @@ class Rag:
         gate: GateSettings | None = None,
         first: PositiveInt = 1,
         uncertainty: Callable[..., float] | None = None,
+        chars: PositiveInt | None = None,
     ) -> None:
         self._models, self._k, self._budget = models, k, budget
         self._dense, self._keyword, self._rerank = dense, keyword, rerank
         self._chunk, self._resolve_dates, self._keep = chunk, resolve_dates, keep
         self._gate, self._first, self._uncertainty = gate, first, uncertainty
+        self._chars = chars
         self.needs_logprobs = uncertainty is None
         self.probes = bool(gate and gate.enabled and not models.retrieval_only)
 
     def remember(self, messages: list[dict[str, Any]]) -> None:
-        chunks = _chunks(parse_messages(messages, None), self._chunk)
+        said = parse_messages(messages, None)
+        if self._chars:
+            said = [part for message in said for part in _cut(message, self._chars)]
+        chunks = _chunks(said, self._chunk)
         self._blocks = [Block.of(chunk, self._resolve_dates) for chunk in chunks]
         self._words = KeywordIndex()
         if self._keyword:
@@ -75,7 +81,8 @@ class Rag:
             self._vectors = unit_vectors(self._models.embedder, [t for _, t in pieces], "passage")
 
     def rank(self, query: Query, k: int) -> list[str]:
-        return [message.id for block in self._best(query, k) for message in block.messages][:k]
+        best = self._best(query, len(self._blocks) if self._chars else k)
+        return list(dict.fromkeys(message.id for block in best for message in block.messages))[:k]
 
     def retrieve(self, query: Query) -> Retrieved:
         blocks = self._best(query, self._k)
@@ -91,20 +98,17 @@ class Rag:
             cosines = self._vectors @ self._query_vector(query)
             best = np.full(len(scores), cosines.min())
             np.maximum.at(best, self._owners, cosines)
-            scores += self._dense * _standard(best)
+            scores += self._dense * standard(best)
         if self._keyword:
-            wanted = list(dict.fromkeys(terms(_text(query))))
-            scores += self._keyword * _standard(
-                self._words.scores(wanted, range(len(scores))).sum(0)
-            )
+            scores += self._keyword * standard(keyword_scores(self._words, query, len(scores)))
         blocks = [self._blocks[row] for row in top_k(scores, max(k, self._rerank))]
         if head := blocks[: self._rerank]:
-            second = self._models.reranker.score(_text(query), [block.line for block in head])
+            second = self._models.reranker.score(query_text(query), [block.line for block in head])
             blocks[: len(head)] = [head[at] for at in top_k(second, len(head))]
         return blocks[:k]
 
     def _query_vector(self, query: Query) -> np.ndarray:
-        return unit_vectors(self._models.embedder, [_text(query)], "query")[0]
+        return unit_vectors(self._models.embedder, [query_text(query)], "query")[0]
 
     def _pruned(self, blocks: list[Block], query: Query, keep: float) -> list[Block]:
         """Keep the sentences that are nearest to the query, each under its speaker and date."""
@@ -141,13 +145,25 @@ class Rag:
         return Retrieved(context.text, sources, trimmed(reply.text), trace, dropped, cut=reply.cut)
 
 
-def _text(query: Query) -> str:
+def query_text(query: Query) -> str:
     return attributed(query.text, query.speaker)
 
 
+def keyword_scores(index: KeywordIndex, query: Query, rows: int) -> np.ndarray:
+    return index.scores(list(dict.fromkeys(terms(query_text(query)))), range(rows)).sum(0)
+
+
+def _cut(message: Message, chars: int) -> list[Message]:
+    def spaced(text: str) -> int:
+        return len(text) + 1
+
+    parts = runs(short_sentences(message.content, chars + 1, spaced), chars + 1, spaced)
+    return [replace(message, content=" ".join(part)) for part in parts]
+
+
 def _chunks(messages: Sequence[Message], size: int) -> list[list[Message]]:
-    runs = [list(run) for _, run in groupby(messages, lambda m: (m.session, m.time.date()))]
-    return [run[start : start + size] for run in runs for start in range(0, len(run), size)]
+    days = [list(day) for _, day in groupby(messages, lambda m: (m.session, m.time.date()))]
+    return [day[start : start + size] for day in days for start in range(0, len(day), size)]
 
 
 def _embedded(chunk: list[Message]) -> list[str]:
@@ -158,7 +174,7 @@ def _embedded(chunk: list[Message]) -> list[str]:
     return [passage_text(chunk[0].speaker, said[start:end]) for start, end in passages(said)]
 
 
-def _standard(scores: np.ndarray) -> np.ndarray:
+def standard(scores: np.ndarray) -> np.ndarray:
     return (scores - scores.mean()) / (scores.std() or 1)
 
 
