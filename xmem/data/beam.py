@@ -19,7 +19,9 @@ from xmem.errors import InputError
 HUB = dict.fromkeys(("100K", "500K", "1M"), "Mohammadta/BEAM") | {"10M": "Mohammadta/BEAM-10M"}
 SPLITS = {"dev": range(1, 20, 4), "test": range(3, 20, 4), "all": range(1, 20, 2)}
 UNDATED = datetime(2000, 1, 1)
-_FILES = ("chat.json", "probing_questions/probing_questions.json")
+_PROBES = "probing_questions/probing_questions.json"
+# The authors answer from this file, so spelt, where a chat has it.
+_SHORTENED = "chat_trunecated.json"
 _GOLD = ("answer", "ideal_answer", "ideal_response", "ideal_summary", "expected_compliance")
 # It names the point of the authors' plan that a message was written from.
 _MARKER = re.compile(r"\s*->->(?:[ \t]*[\w/]+(?:, ?[\w/]+)?\)?)?")
@@ -83,7 +85,8 @@ def load(*, size: str, path: str | None, hub: str | None, revision: str | None) 
     numbers = sorted(int(each.name) for each in folder.iterdir() if each.name.isdecimal())
     if not numbers:
         raise InputError(f"{folder} has no chats. Give the folder that holds 1/chat.json.")
-    return _load(name, folder, numbers)
+    shortened = [number for number in numbers if (folder / str(number) / _SHORTENED).is_file()]
+    return _load(name, folder, numbers, shortened)
 
 
 def part(*, path: str | None, split: str) -> Dataset:
@@ -103,8 +106,14 @@ def _folder(path: str | None, size: str) -> Path:
     return folder
 
 
-def _load(name: str, folder: Path, numbers: Sequence[int]) -> Dataset:
-    sources = [files.existing(folder / str(number) / file) for number in numbers for file in _FILES]
+def _load(
+    name: str, folder: Path, numbers: Sequence[int], shortened: Sequence[int] = ()
+) -> Dataset:
+    sources = [
+        files.existing(folder / str(number) / file)
+        for number in numbers
+        for file in (_SHORTENED if number in shortened else "chat.json", _PROBES)
+    ]
     return cache.load(name, _from_files, sources, numbers=list(numbers))
 
 

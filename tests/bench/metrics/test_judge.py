@@ -51,6 +51,45 @@ def test_an_empty_answer_fails_and_an_overlong_one_has_no_verdict():
     assert judge.judged(Writer("yes"), question, "word " * 3000).passed is None
 
 
+class ByPoint(Writer):
+    """Replies with the rubric's point."""
+
+    def _text(self, prompt):
+        return prompt.partition("Point: ")[2].partition("\n")[0]
+
+
+@pytest.mark.parametrize(
+    ("replies", "score"),
+    [
+        (("1", "**0.5**", "Score: 0.", "1.0"), 0.625),
+        *((("1", reply), None) for reply in ("yes", "0.7", "10", "-1", "1 of 3", "0 or 1", "")),
+    ],
+)
+def test_a_rubric_scores_the_mean_of_its_points_if_each_has_a_verdict(replies, score):
+    question = Question("q", Query("Why?"), "GOLD", "summarization", rubric=replies)
+    verdict = judge.judged(ByPoint(""), question, "GIVEN")
+    assert verdict.passed == score
+    assert verdict.tokens == sum(len(call.split()) + 3 for call in CALLS[-len(replies) :])
+
+
+@pytest.mark.parametrize(
+    ("reply", "score"),
+    [
+        ("3, 1, 2", 1),
+        ("2, 1, 3.", 0),
+        ("1, 3, 2", 2 / 3),
+        ("3", (1 + 2 / 6**0.5) / 2),
+        ("0, 3, 1, 2", 0.5),
+        ("3, 3, 1, 2", 2 / 3),
+        ("The first is 3", None),
+    ],
+)
+def test_an_ordering_scores_kendalls_tau_and_the_judge_is_not_shown_the_order(reply, score):
+    question = Question("q", Query("When?"), "", "event_ordering", rubric=("sow", "cut", "mill"))
+    assert judge.judged(Writer(reply), question, "GIVEN").passed == pytest.approx(score)
+    assert "1. cut\n2. mill\n3. sow" in CALLS[-1]
+
+
 def test_a_judged_run_counts_what_has_no_verdict_and_keeps_the_judges_tokens_apart(tmp_path):
     plain, _ = run(tmp_path / "plain", "limit=12")
     chosen = ["+judge={_target_:bench_models.Judge,reply:Hmm}", "metric=judge", "limit=12"]

@@ -89,8 +89,25 @@ def test_a_cited_message_is_not_a_retrieved_one():
     assert {name: value for name, value in scores.items() if "recall" in name} == {
         "recall_in_context": 1 / 3,
         "recall_cited": 2 / 3,
+        "recall_excerpted": 1 / 3,
         "session_recall_cited": 1 / 2,
     }
+
+
+@pytest.mark.parametrize(
+    ("evidence", "context", "sources", "score"),
+    [
+        ("a", "Ana SOLD the cello, yesterday", ["a"], 1),
+        ("a", "Ana SOLD the cello, yesterday", ["b"], 0),
+        ("a", "Ana sold the cello today", ["a"], 0),
+        ("a", "Ana resold the cello yesterday", ["a"], 0),
+        ("b", "i keep bees!", ["b"], 1),
+        ("b", "Ana: keep bees", ["b"], 0),
+    ],
+)
+def test_an_excerpt_is_cited_and_has_four_words_in_a_row(evidence, context, sources, score):
+    scores = scores_of(evidence=[evidence], context=context, sources=sources)
+    assert scores["recall_excerpted"] == score
 
 
 def test_a_budget_takes_the_ranking_from_the_top():

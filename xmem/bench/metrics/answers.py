@@ -47,7 +47,10 @@ def list_precision(result: Result) -> float | None:
 
 @share("Judge", "scores headline csv")
 def judge(result: Result) -> float | None:
-    """1 if the judge passed the answer, 0 if it failed it, and None if there is no verdict."""
+    """1 if the judge passed the answer, 0 if it failed it, and None if there is no verdict.
+
+    For a question with a rubric it is the rubric's score, from 0 to 1.
+    """
     return result.record.get("judge", {}).get("passed")
 
 

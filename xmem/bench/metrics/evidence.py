@@ -6,7 +6,7 @@ from itertools import accumulate
 from statistics import fmean
 
 from xmem.bench.metrics.base import Metric, Result, cost, share
-from xmem.bench.systems.blocks import Block
+from xmem.bench.systems.blocks import Block, is_excerpted
 from xmem.nodes import Message
 from xmem.text import terms
 
@@ -21,6 +21,18 @@ def recall_cited(result: Result) -> float | None:
     """|evidence ∩ cited| / |evidence|. A message is cited if its whole text is in the context, or
     a fact, summary or excerpt there stands on it."""
     return _recall(result, [*_quoted(result), *result.sources]) if result.has_context else None
+
+
+@share("Recall, excerpted", "retrieval context")
+def recall_excerpted(result: Result) -> float | None:
+    """|evidence ∩ cited ∩ excerpted| / |evidence|. A message is excerpted if the context holds four
+    of its words in a row, whatever their case and punctuation, or all of a shorter one."""
+    if not result.has_context:
+        return None
+    cited = {*_quoted(result), *result.sources}.intersection(result.evidence)
+    return _recall(
+        result, [id for id in cited if is_excerpted(result.messages[id], result.context)]
+    )
 
 
 @share("Recall, in context", "retrieval context")
@@ -155,6 +167,7 @@ def _cover(result: Result) -> list[str]:
 
 METRICS = (
     recall_cited,
+    recall_excerpted,
     recall_in_context,
     session_recall_cited,
     *(recall_at(k, by_session) for by_session in (False, True) for k in CUTOFFS),
