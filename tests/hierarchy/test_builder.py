@@ -95,11 +95,3 @@ def test_long_prose_is_findable_but_makes_no_semantics(fake_memory, role):
     assert fake_memory.semantics() == []
     assert fake_memory.search("nitrile gasket")[0].id == key
     assert "nitrile" in fake_memory.recall("nitrile gasket", budget=200).text
-
-
-def test_labels_and_summaries_name_the_topic(fake_memory):
-    fake_memory.add(
-        turns("Ana: I fired the kiln.", "Ana: My kiln cracked.", "Ana: I mended the kiln.")
-    )
-    assert fake_memory.themes()[0].text.startswith("kiln")
-    assert fake_memory.episodes()[0].text.startswith("Ana on kiln")

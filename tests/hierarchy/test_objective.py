@@ -23,7 +23,7 @@ def direct_f(index, groups):
     def cos(a, b):
         return float(a @ b / np.linalg.norm(a) / np.linalg.norm(b))
 
-    members = [index.vectors.vectors(group).astype(float) for group in groups]
+    members = [index.topics.vectors(group).astype(float) for group in groups]
     mu = [x.mean(axis=0) for x in members]
     count = len(members)
     s = [max(cos(mu[k], mu[j]) for j in range(count) if j != k) for k in range(count)]

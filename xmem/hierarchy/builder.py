@@ -1,24 +1,19 @@
 """Builders write the derived text: facts, episode summaries and theme labels."""
 
-import re
-import textwrap
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Protocol
 
 from xmem.curation.clauses import STATEMENTS, Exchange, Labelled, labelled
 from xmem.english import dates
-from xmem.english.wording import substance
+from xmem.hierarchy import labels
+from xmem.hierarchy.synopsis import synopsis
 from xmem.models.classifier import Classifier
 from xmem.nodes import Label, Message, Span
 from xmem.pasted import pasted
 from xmem.settings import SemanticSettings
-from xmem.text import STOP_WORDS, one_line, terms
+from xmem.text import one_line
 
-_KEY_WORD = re.compile(r"[^\W\d_]{3,30}")
 _LEAD_CHARS = 280
-_SUMMARY_CHARS = 300
-_MONTHS = frozenset(terms(" ".join(dates.MONTHS)))
 
 
 class Fact(NamedTuple):
@@ -74,15 +69,10 @@ class ClauseBuilder:
         return is_speech and message.extract
 
     def summary(self, messages: Sequence[Message], facts: Sequence[str]) -> str:
-        speakers = list(dict.fromkeys(message.speaker for message in messages))
-        topic = _key_words([message.content for message in messages], speakers)
-        head = f"{' and '.join(speakers)}{f' on {topic}' if topic else ': small talk'}."
-        whole = one_line(" ".join([head, *facts[:2]]))
-        is_short = len(whole) <= _SUMMARY_CHARS
-        return whole if is_short else textwrap.shorten(whole, _SUMMARY_CHARS, placeholder=" …")
+        return synopsis(messages, facts)
 
     def label(self, facts: Sequence[str], speakers: Sequence[str]) -> str:
-        return _key_words(facts, speakers) or facts[0][:60]
+        return labels.label(facts, speakers)
 
     def _facts(self, exchange: Exchange, clauses: Sequence[Labelled]) -> Iterator[Fact]:
         message, previous, settings = exchange.message, exchange.previous, self._settings
@@ -121,18 +111,3 @@ def _lead(clauses: Sequence[Labelled], at: int) -> Span | None:
         first -= 1
     start, end = clauses[first].span.start, clauses[at - 1].span.end
     return Span(span.message, start, end) if first < at else None
-
-
-def _key_words(texts: Sequence[str], names: Sequence[str]) -> str:
-    """The three words that most of the texts share. Ties go to the longer word."""
-    left_out = frozenset(terms(" ".join(dict.fromkeys(names)))) | _MONTHS
-    spread: Counter[str] = Counter()
-    spelling: dict[str, str] = {}
-    said = [_KEY_WORD.findall(text, 0, 2000) for text in texts]
-    kept = {word: substance(word, left_out) for word in set().union(*said) - STOP_WORDS}
-    for words in said:
-        found = {kept[word][0]: word for word in words if kept.get(word)}
-        spread.update(found.keys())
-        spelling = found | spelling
-    best = sorted(spread, key=lambda term: (-spread[term], -min(len(term), 6)))[:3]
-    return ", ".join(spelling[term] for term in best)

@@ -66,6 +66,6 @@ class Topics:
         vectors = index.vectors(keys)
         if (index, end) not in self._centres:
             first = index.vectors(filter(index.__contains__, range(end)))
-            total = first.sum(axis=0) + _PRIOR_WEIGHT * np.float32(self.scale.centre or 0)
+            total = first.sum(axis=0) + _PRIOR_WEIGHT * np.array(self.scale.centre or 0, np.float32)
             self._centres[index, end] = total / (len(first) + _PRIOR_WEIGHT)
         return normalised(vectors - self._centres[index, end])
