@@ -50,8 +50,21 @@ def as_asked(query: ParsedQuery) -> str:
 
 def short_answer(query: ParsedQuery, context: str) -> str:
     """The default. The context comes first, so that probes which extend it share a prefix."""
-    today = f"Today is {written(query.now)}.\n" if query.now else ""
-    return f"{context}\n\n{today}Question: {as_asked(query)}\nShort answer:"
+    return f"{context}\n\n{_today(query)}Question: {as_asked(query)}\nShort answer:"
+
+
+def read_and_answer(query: ParsedQuery, context: str) -> str:
+    """For flan-t5-large, which takes square brackets for a multiple choice and answers "(iii)"."""
+    asked = f"{_today(query)}{as_asked(query)}"
+    return f"Read this and answer the question.\n\n{_as_prose(context)}\n\n{asked}"
+
+
+def _today(query: ParsedQuery) -> str:
+    return f"Today is {written(query.now)}.\n" if query.now else ""
+
+
+def _as_prose(context: str) -> str:
+    return _HEAD.sub(r"On \1,", context)
 
 
 @dataclass(frozen=True)
