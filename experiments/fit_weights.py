@@ -1,10 +1,11 @@
-"""Print the package's ranking weights, fitted again on the `dev` splits of four data sets.
+"""Print the package's ranking weights, fitted again on the `dev` splits of six data sets.
 
 Any change to the facts or features moves the weights a little, and calls for new scores. To adopt
 them, put the output in the place of xmem/retrieval/weights.json.
 """
 
 import json
+from pathlib import Path
 
 from xmem.bench.tuning.weights import examples, fit_weights, retrieval_trials
 
@@ -13,6 +14,8 @@ DATASETS = (
     ["dataset=locomo_rough"],
     ["dataset=longmemeval_part", "dataset.split=dev"],
     ["dataset=histories", "dataset.split=dev"],
+    ["dataset=beam_part", "dataset.split=dev"],
+    ["dataset=own", f"dataset.path={Path(__file__).with_name('texting.jsonl')}"],
 )
 UNCURATED = ["settings.curation.supersede=false", "settings.curation.consolidate=false"]
 

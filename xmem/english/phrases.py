@@ -104,6 +104,18 @@ def standing_alone(clause: str) -> str:
     return rest if has_subject else ""
 
 
+def addresses(text: str, name: str) -> bool:
+    """Whether a name, in lower case, is no part of its sentence, as in "oh kate im sorry"."""
+    said = [".", *tokens(text.lower()), "."]
+    if name not in said or said[: said.index(name)].count('"') % 2:
+        return False
+    at = said.index(name)
+    before, _, after = tagged(said[at - 1 : at + 2])
+    is_object = before in ("IN", "TO", "CC", "AUX", "VB", "VBG", "VBZ", *_BEFORE_NOUN[:2])
+    is_clause_next = after in (".", "WP", "WRB", *_OBJECTS) or said[at + 1].startswith((*_SUBJECTS, "th"))
+    return before == "UH" or (is_clause_next and not is_object)
+
+
 def is_name(word: str) -> bool:
     """Whether it has a capital, or is no common word of English."""
     return word[0].isupper() or not (word in _lexicon() or word.removesuffix("s") in _lexicon())

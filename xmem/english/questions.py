@@ -46,7 +46,6 @@ _DECIDED = re.compile(
 _UNDECIDED = re.compile(
     r"(?:n['’]t|\b(?:not|no|never|yet to|need|needs|pending))\b.{0,20}deci", re.I
 )
-_HAILING = r"\b(?:hey|hi|hello|thanks|thx|thank you|morning|night|bye|congrats|wow|yeah),? "
 _INTRODUCING = r"\b(?:i['’]?m|i am|my name(?: is|['’]s)|call me) "
 
 
@@ -96,8 +95,3 @@ def is_decision(said: str) -> bool:
 def introduces(said: str, name: str) -> bool:
     """As "i'm kate" does. Both are in lower case."""
     return bool(re.search(rf"{_INTRODUCING}{name}\b(?!['’])", said))
-
-
-def hails(said: str, name: str) -> bool:
-    """As "hey kate" does."""
-    return bool(re.search(rf"{_HAILING}{name}(?![\w'’]| is| was)", said))

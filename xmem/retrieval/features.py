@@ -25,12 +25,8 @@ from xmem.tree.vectors import run_sums
 
 Features = dict[str, np.ndarray]
 
-# These start with a letter and look behind it afterwards, so that the search skips ahead.
+# It starts with a letter and looks behind it afterwards, so that the search skips ahead.
 _NAME = re.compile(r'[A-Z](?<=[a-z,] .)[a-z]{2}|"')
-_DID = re.compile(
-    r"(?:i(?<!\w.)|we(?<!\w..))(?: just| recently| also)? "
-    r"(?:\w+ed|went|got|took|had|made|did|saw|met|bought)\b"
-)
 
 
 @dataclass(frozen=True)
@@ -85,17 +81,13 @@ def find_candidates(
     counts[unplain] = [view.status(key) in ("current", "superseded") for key in in_doubt]
 
     sizes = np.array([at.size for at in turns.positions])
-    asks, did = np.array([_tone(tree, key) for key in turns.passages]).T
-    features = _matches(tree, query, turns, sizes, asks) | _traits(tree, query, turns, sizes)
+    features = _matches(tree, query, turns, sizes) | _traits(tree, query, turns, sizes)
     # What an assistant replied is found by the request that it replied to.
-    is_reply = features["assistant"] & query.asks.reply
-    features |= {
-        f"reply_{name}": is_reply * features[f"before_{name}"] for name in ("dense", "keyword")
-    }
+    features["reply_dense"] = (features["assistant"] & query.asks.reply) * features["before_dense"]
     own = _semantic_matches(tree, query, semantics)
-    for name in ("dense", "keyword", "theme"):
+    for name in ("dense", "theme"):
         features[f"fact_{name}"] = _best_by_group(own[name][counts], homes[counts], len(rows))
-    features |= {"did": did, "has_fact": np.bincount(homes[counts], minlength=len(rows)) > 0}
+    features["has_fact"] = np.bincount(homes[counts], minlength=len(rows)) > 0
     # Asked how things are, a fact that tells of a change is likelier to be the answer.
     own["change"] = _if_asked(not query.asks.past, _is_change, tree, semantics)
     features["fact_change"] = _best_by_group(own["change"][counts], homes[counts], len(rows))
@@ -111,7 +103,7 @@ def find_candidates(
 
 
 def _matches(
-    tree: Tree, query: ParsedQuery, turns: Turns, sizes: np.ndarray, asks: np.ndarray
+    tree: Tree, query: ParsedQuery, turns: Turns, sizes: np.ndarray
 ) -> Features:
     """How well the query is met by a passage, its turn, the turns nearby, its episode and day."""
     vectors = tree.log.vectors.vectors(turns.passages)
@@ -130,14 +122,13 @@ def _matches(
     of_turns = {
         "turn_dense": whole,
         "before_dense": _at(best, turns.before),
-        "asked_dense": _at(best * _in_any(asks, turns), turns.before),
-        "before_keyword": before.sum(1),
-        "after_keyword": after.sum(1),
         "back_keyword": np.maximum.reduce([own, before, _at(before, turns.before)]).sum(1),
-        "near_keyword": near.sum(1),
         "wide_keyword": wide.sum(1),
     }
-    features = {"dense": dense, "keyword": by_term.sum(1)}
+    # A passage that is near all the others, as a stock phrase is, is near any query too.
+    typical = vectors @ normalised(vectors.mean(axis=0))
+    typical = (typical - typical.mean()) / max(typical.std(), _least_spread(tree))
+    features = {"dense": dense, "keyword": by_term.sum(1), "typical": typical}
     features |= {name: values[turns.of] for name, values in of_turns.items()}
     for name, groups in (
         ("episode", [at.episode for at in turns.positions]),
@@ -157,6 +148,7 @@ def _traits(tree: Tree, query: ParsedQuery, turns: Turns, sizes: np.ndarray) -> 
         "opens": _in_any(np.array([not at.before for at in positions]), turns)[turns.of],
         "length": _log_length(sizes),
         "turn_length": _log_length(np.bincount(turns.of, sizes))[turns.of],
+        "message_length": np.log([len(tree.log.passages_of[at.span.message]) for at in positions]),
         "new_words": np.log1p(np.minimum(tree.log.keywords.firsts(turns.passages), 10)),
         "speaker": np.array([at.speaker in query.speakers for at in positions]),
         "assistant": np.array([not at.is_users for at in positions]),
@@ -198,13 +190,6 @@ def _semantic_traits(tree: Tree, query: ParsedQuery, semantics: list[int]) -> Fe
         "named": _if_asked(query.asks.name, names_more, tree, semantics),
         "timed": _if_asked(query.asks.time, _is_fact_timed, tree, semantics),
     }
-
-
-@until_removal
-def _tone(tree: Tree, passage: int) -> tuple[bool, bool]:
-    """Whether it asks something, and whether it tells what the speaker did."""
-    said = tree.log.quote(tree.log.passages[passage].span)
-    return "?" in said, bool(_DID.search(said.lower()))
 
 
 @until_removal
@@ -263,10 +248,14 @@ def _literal(index: KeywordIndex, query: ParsedQuery, keys: list[int]) -> np.nda
 def _standard(
     cosines: np.ndarray, tree: Tree, query: ParsedQuery, among: np.ndarray | None = None
 ) -> np.ndarray:
-    """Z-scores. The floor keeps a few near-equal cosines from being blown apart."""
-    floor = max((tree.scale.related - tree.scale.unrelated) / 5, 1e-6)
+    """Z-scores."""
     among = query.normaliser.cosines if query.normaliser else cosines if among is None else among
-    return (cosines - among.mean()) / max(among.std(), floor)
+    return (cosines - among.mean()) / max(among.std(), _least_spread(tree))
+
+
+def _least_spread(tree: Tree) -> float:
+    """It keeps a few near-equal cosines from being blown apart."""
+    return max((tree.scale.related - tree.scale.unrelated) / 5, 1e-6)
 
 
 def _at(values: np.ndarray, positions: np.ndarray) -> np.ndarray:

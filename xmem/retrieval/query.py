@@ -12,7 +12,7 @@ from xmem.english.wording import says_i
 from xmem.models.embedder import Embedder, unit_vectors
 from xmem.retrieval.normaliser import Normaliser, joint_normaliser
 from xmem.retrieval.request import ReadRequest
-from xmem.retrieval.speakers import named_speakers, speakers_of
+from xmem.retrieval.speakers import as_put_to, named_speakers, speakers_of
 from xmem.text import literals, terms
 from xmem.tree.message_log import UNNAMED, folded
 from xmem.tree.tree import Tree
@@ -33,7 +33,7 @@ class ParsedQuery:
         now: When it was asked, if the caller said so.
         speaker: Who "I" is, if that is known.
         asks: What its wording asks for, such as a time, a list or a former value.
-        vector: The unit vector of `text`.
+        vector: The unit vector of the question, with "you" in the place of a speaker's name.
         terms: Its stemmed words, less stop words and speakers' names, and its `literals`.
         literals: Its identifiers and emoji, with the share of the query that each is.
         speakers: Those whose words it asks about.
@@ -79,7 +79,9 @@ def parse(
     telling = [term for term in all_terms if term not in misleading]
     exact = list(dict.fromkeys(literals(query.question)))
     size = len(exact) + len(set(telling).difference(terms(" ".join(exact))))
-    vector, wanted = unit_vectors(embedder, [text], "query")[0], [*(telling or all_terms), *exact]
+    text = as_put_to(f"{query.question} {lead}".strip(), named)
+    vector = unit_vectors(embedder, [text], "query")[0]
+    wanted = [*(telling or all_terms), *exact]
     return replace(
         query,
         vector=vector,

@@ -2,10 +2,12 @@
 
 import re
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from itertools import islice
 
-from xmem.english.questions import hails, introduces
+from xmem.english.phrases import addresses, is_name
+from xmem.english.questions import introduces
 from xmem.text import terms, words
 from xmem.tree.memo import until_removal
 from xmem.tree.message_log import folded
@@ -13,6 +15,8 @@ from xmem.tree.tree import Tree
 
 _LOOKED_AT = 40
 _MOST_NAMES = 8
+_WORD = re.compile(r"(\w+)(['’]s\b)?")
+_LETTERS = re.compile(r"[^\W\d_]+")
 _CAPITALISED = re.compile(r"\b[A-Z][a-z]{2,}\b")
 
 
@@ -61,14 +65,32 @@ def named_speakers(tree: Tree, query: str) -> dict[str, str]:
     return found
 
 
+def as_put_to(query: str, names: Collection[str]) -> str:
+    """The query as one would put it to the speaker that it names.
+
+    By vector, a name matches all that its bearer said or was told, which drowns out the topic.
+    """
+
+    def pronoun(found: re.Match[str]) -> str:
+        return ("your" if found[2] else "you") if found[1].casefold() in names else found[0]
+
+    return _WORD.sub(pronoun, query)
+
+
 def _called(tree: Tree, word: str, speakers: set[str]) -> str | None:
-    """Who says "I'm Kate", or, between two speakers, who is told "hey Kate" more than once."""
+    """Whose handle is "kate92", who says "I'm Kate", or, of two speakers, who is mostly meant when
+    the name is said: it is then said to them, and not of someone else."""
+    handles = [name for name in speakers if word in _LETTERS.findall(name.lower())]
+    if len(handles) == 1:
+        return handles[0]
     votes = Counter[str]()
-    for key in tree.log.keywords.holders(terms(word), _LOOKED_AT):
+    holders = tree.log.keywords.holders(terms(word), _LOOKED_AT)
+    for key in holders:
         span = tree.log.passages[key].span
         said, speaker = tree.log.quote(span).lower(), tree.log.messages[span.message].speaker
         if introduces(said, word):
-            votes[speaker] += 2
-        elif len(speakers) == 2 and hails(said, word):
+            votes[speaker] += len(holders) + 1
+        elif len(speakers) == 2 and is_name(word) and addresses(said, word):
             votes.update(speakers - {speaker})
-    return next((name for name, n in votes.items() if n >= max(2, 0.8 * votes.total())), None)
+    least = max(2, 2 / 3 * votes.total(), len(holders) / 3)
+    return next((name for name, count in votes.items() if count >= least), None)
