@@ -28,6 +28,7 @@ from xmem.inputs import (
 from xmem.nodes import Growth, Level
 from xmem.results import Added, AgentPrompt, Answer, Ids, Item, Page, Recall
 from xmem.retrieval import pipeline as reading
+from xmem.retrieval import profile as profiles
 from xmem.retrieval.parts import ReadParts
 from xmem.retrieval.request import Options, parse_request
 from xmem.retrieval.search import search
@@ -263,6 +264,37 @@ class Memory(Controls):
         """
         request, limits = parse_request(question, options), _limits(budget, gate)
         return reading.ask(self._spaces.reading(), request, self._read_parts(), limits, decline)
+
+    def profile(
+        self,
+        budget: int | None = None,
+        *,
+        speaker: str | None = None,
+        now: datetime | str | None = None,
+        count_tokens: Callable[[str], int] | None = None,
+    ) -> Recall:
+        """Who this is: current, lasting facts by theme, the important first. No reader is called.
+
+        Args:
+            budget: As in `recall`.
+            speaker: Whose facts to give. Among several speakers, the default is the one with the
+                actor's name, or else all of them.
+            now: The time at which the facts must hold. By default, the latest message's.
+            count_tokens: As in `recall`.
+
+        Examples:
+            >>> ids = ana.add({"name": "Ana", "content": "I keep bees."})
+            >>> ana.profile(budget=100).text
+            '[bees] Ana: I keep bees.'
+        """
+        request = parse_request("profile", {"now": now, "speaker": speaker})
+        limits, parts = _limits(budget, False, count_tokens), self._read_parts()
+        with self._spaces.reading() as trees:
+            offered = profiles.points(
+                trees, request, self._spaces.own.address.actor, parts.embedder
+            )
+        budget = parts.settings.budget if budget is None else budget
+        return profiles.profile(offered, budget, limits.count_tokens or parts.reader.count_tokens)
 
     def prompt(
         self,

@@ -9,6 +9,7 @@ import xmem
 from xmem.data.own import demo
 from xmem.data.rough import roughened
 from xmem.english.dates import Period, meant_periods
+from xmem.retrieval.speakers import named_speakers
 from xmem.text import words
 
 
@@ -36,13 +37,32 @@ def test_a_word_finds_its_own_message_first(busy):
 
 
 @pytest.mark.parametrize(
-    "naming", [["zed: i'm Kate."], ["moth: hey kate", "zed: hi", "moth: thanks, Kate!"]]
+    "naming",
+    [
+        ["zed: i'm Kate."],
+        ["moth: hey kate", "zed: hi", "moth: thanks, Kate!"],
+        ["moth: KATE", "zed: what", "moth: kate you have to see this"],
+    ],
 )
 def test_a_speaker_is_found_by_what_the_chat_calls_them(fake_memory, naming):
     fake_memory.add(turns(*naming), "first")
     for name in ("zed", "moth"):
         fake_memory.add({"name": name, "content": "I work as a glazier."}, name)
     assert fake_memory.search("Where does Kate work?")[0].speaker == "zed"
+
+
+def test_a_name_is_found_in_a_handle_but_not_in_talk_of_a_third_person(fake_memory):
+    said = ["zed: Owen lost a tooth", "zed: i took owen to the pool", "kaan26: respect to owen"]
+    fake_memory.add(turns(*said))
+    with fake_memory._spaces.own.reading() as tree:
+        assert named_speakers(tree, "Did Kaan meet Owen?") == {"kaan": "kaan26"}
+
+
+def test_a_speakers_name_does_not_drown_out_the_topic(memory):
+    chat = ["Ben: Ingrid! How are you, Ingrid?", "Ingrid: Good!", "Ben: Tell me more, Ingrid."]
+    chat += ["Ingrid: I've been well.", "Ingrid: I throw pots on Sundays, and I crochet."]
+    memory.add(turns(*chat, minutes=2000))
+    assert memory.search("What are Ingrid's hobbies?")[0].id == "m4"
 
 
 def test_what_the_assistant_said_is_found_in_a_long_reply(memory):

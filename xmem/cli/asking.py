@@ -1,4 +1,4 @@
-"""Commands that take a query: search, recall, ask and prompt."""
+"""Commands that retrieve: search, recall, ask, profile and prompt."""
 
 from argparse import ArgumentParser, Namespace
 from typing import Any, get_args
@@ -22,6 +22,12 @@ def register(commands: Commands) -> None:
     commands.add("recall", _recall, "Print a context for a prompt.", _query, _gated)
     add = commands.add("ask", _ask, "Answer a question from memory.", _query, _gated).add_argument
     add("--no-decline", dest="decline", action="store_false", help="guess if there is no answer")
+
+    text = "Print who this is: lasting facts by theme."
+    add = commands.add("profile", _profile, text, options.wide_scope, options.json).add_argument
+    add("--budget", type=int, help="the most tokens")
+    add("--speaker", help="whose facts to give")
+    add("--now", help="when the facts must hold, such as 2024-03-09")
 
     text = "Print an agent's prompt as JSON chat messages."
     add = commands.add("prompt", _prompt, text, options.wide_scope, _asker).add_argument
@@ -84,6 +90,12 @@ def _ask(arguments: Namespace) -> str:
         note("the answer was cut off at the reader's length limit.")
     context = f"\n\n{answer.recall.text}" if arguments.trace else ""
     return answer.text + context + _trace(arguments, answer.recall)
+
+
+def _profile(arguments: Namespace) -> str:
+    with open_memory(arguments) as memory:
+        profile = memory.profile(**picked(arguments, "budget", "speaker", "now"))
+    return as_json(profile) if arguments.json else profile.text
 
 
 def _prompt(arguments: Namespace) -> str:

@@ -112,7 +112,9 @@ def addresses(text: str, name: str) -> bool:
     at = said.index(name)
     before, _, after = tagged(said[at - 1 : at + 2])
     is_object = before in ("IN", "TO", "CC", "AUX", "VB", "VBG", "VBZ", *_BEFORE_NOUN[:2])
-    is_clause_next = after in (".", "WP", "WRB", *_OBJECTS) or said[at + 1].startswith((*_SUBJECTS, "th"))
+    is_clause_next = after in (".", "WP", "WRB", *_OBJECTS) or said[at + 1].startswith(
+        (*_SUBJECTS, "th")
+    )
     return before == "UH" or (is_clause_next and not is_object)
 
 

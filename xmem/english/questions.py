@@ -1,23 +1,17 @@
 """What a question asks for, and what tells of a decision or of a speaker's name."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 
+from xmem.english.breadth import Breadth, breadth
 from xmem.english.wording import is_conclusion
 
 _READ_CHARS = 1000
+_LIST, _BROAD = 0.5, 0.6  # the least probabilities
 _ASKS_TIME = re.compile(r"^when\b|\bhow long\b|\b(?:what|which) (?:date|day|month|year)\b", re.I)
 _ASKS_NAME = re.compile(r"where|who|which|what .{0,80}\b(?:name|call|title)", re.I)
 _AUXILIARY = r"(?:is|was|are|were|do|does|did|has|have|had)\b"
-_PLURAL = r"(?!(?:does|news)\b)(?:[a-z]{2,}[^siu\W]s|classes|people)\b"
-# "Which books did ...", "What are her dogs' names?", "Where has he lived?"
-_ASKS_LIST = re.compile(
-    rf"""(?:in\ )?(?:what|which)\ (?!(?:kind|type|sort)\ of)(?:
-        (?:are|were)\ (?:some\b|(?:\S+\ ){{0,5}}{_PLURAL})
-      | (?:(?!{_AUXILIARY})\S+\ ){{0,3}}{_PLURAL}(?=\ (?:\S+\ ){{0,4}}{_AUXILIARY}))
-    | (?:what|where|who)\ (?:has|have)\ """,
-    re.IGNORECASE | re.VERBOSE,
-)
 _ASKS_COUNT = re.compile(r"\bhow (?:many|often)\b|\b(?:list|all|every)\b", re.I)
 # "You told me", "did you suggest": the asker wants the assistant's words, not their own.
 _ASKS_REPLY = re.compile(
@@ -55,32 +49,47 @@ class Asks:
 
     time: bool
     name: bool
-    list: bool
     count: bool
     reply: bool
     """The assistant's words, and not the asker's own."""
     former: bool
     """The value before the current one."""
-    ever: bool
-    """Every value that there has been."""
     past: bool
     latest: bool
     decision: bool
+    _question: str = field(repr=False)
+
+    @property
+    def list(self) -> bool:
+        """Several items, which may have been told at different times."""
+        return self._breadth.list > _LIST
+
+    @property
+    def broad(self) -> bool:
+        """An overview of a person, a topic or the whole conversation."""
+        return self._breadth.broad > _BROAD
+
+    @property
+    def ever(self) -> bool:
+        """Every value that there has been."""
+        return self.broad or (self.list and bool(_ASKS_EVER.match(self._question.strip())))
+
+    @cached_property
+    def _breadth(self) -> Breadth:
+        return breadth(self._question)
 
 
 def asks(question: str) -> Asks:
-    is_list = bool(_ASKS_LIST.match(question.strip()))
     return Asks(
         time=bool(_ASKS_TIME.search(question)),
         name=bool(_ASKS_NAME.match(question)),
-        list=is_list,
         count=bool(_ASKS_COUNT.search(question)),
         reply=bool(_ASKS_REPLY.search(question)),
         former=bool(_ASKS_FORMER.search(question[:_READ_CHARS])),
-        ever=is_list and bool(_ASKS_EVER.match(question.strip())),
         past=bool(_ASKS_PAST.search(question)),
         latest=bool(_ASKS_LATEST.search(question)),
         decision=bool(_ASKS_DECISION.search(question[:_READ_CHARS])),
+        _question=question,
     )
 
 

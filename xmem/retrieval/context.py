@@ -70,6 +70,8 @@ class Context:
     budget: int
     count_tokens: Callable[[str], int]
     repeats: "Repeats | None" = None
+    in_order: bool = False
+    """Whether the lines go by time."""
     evidence: tuple[Evidence, ...] = ()
     base: "Context | None" = field(default=None, compare=False, repr=False)
     """What it grew from. Lines that are the same are not written again."""
@@ -85,12 +87,13 @@ class Context:
                 at = each if each.item.level == "semantic" else piece
                 lines.setdefault((at.space, at.episode, at.day), []).append(each)
             given += needed
-        return [sorted(line, key=lambda piece: piece.span or ()) for line in lines.values()]
+        spoken = [sorted(line, key=lambda piece: piece.span or ()) for line in lines.values()]
+        return sorted(spoken, key=_when) if self.in_order else spoken
 
     @cached_property
     def _written(self) -> dict[tuple[Evidence, ...], str]:
         old, lines = self.base._written if self.base else {}, map(tuple, self.lines)
-        return {line: old.get(line) or dated(line[0].item.time, _run_on(line)) for line in lines}
+        return {line: old.get(line) or _as_line(line) for line in lines}
 
     @cached_property
     def text(self) -> str:
@@ -132,7 +135,7 @@ class Context:
                 kept.append(self._thinned(piece, kept))
         if kept == list(self.evidence):
             return self
-        return Context(self.budget, self.count_tokens, self.repeats, tuple(kept), self)
+        return replace(self, evidence=tuple(kept), base=self)
 
     def _is_crowded_out(self, piece: Evidence, kept: list[Evidence]) -> bool:
         linked = [each for old in kept for each in old.needs if each.item.level == "semantic"]
@@ -161,17 +164,25 @@ class Context:
         return context
 
 
-def _run_on(line: Iterable[Evidence]) -> str:
-    """Words of one speaker that follow each other name the speaker once."""
+def _when(line: Sequence[Evidence]) -> tuple[float, int]:
+    return line[0].item.time.timestamp(), line[0].span.message if line[0].span else 0
+
+
+def run_on(said: Iterable[tuple[str | None, str]]) -> str:
+    """Of speakers and texts. Words of one speaker that follow each other name the speaker once."""
     texts: list[str] = []
     last = None
-    for piece in line:
-        name = f"{piece.item.speaker}: "
+    for speaker, text in said:
+        name = f"{speaker}: "
         if texts and texts[-1][-1:].isalnum():  # a clause must not run into the next
             texts[-1] += ";"
-        texts.append(piece.text.removeprefix(name) if name == last else piece.text)
-        last = name if name in piece.text else None
+        texts.append(text.removeprefix(name) if name == last else text)
+        last = name if name in text else None
     return " ".join(texts)
+
+
+def _as_line(line: Sequence[Evidence]) -> str:
+    return dated(line[0].item.time, run_on((piece.item.speaker, piece.text) for piece in line))
 
 
 _REMARK_WORDS = 14

@@ -13,9 +13,10 @@ from xmem.retrieval.context import Evidence, Step
 from xmem.retrieval.filters import FilteredTree
 from xmem.retrieval.positions import position
 from xmem.retrieval.query import ParsedQuery
-from xmem.retrieval.quotes import LazyEvidence, Quotes
+from xmem.retrieval.quotes import NARROW, WIDE, LazyEvidence, Quotes
 from xmem.retrieval.ranking import Ranking
 from xmem.settings import Settings
+from xmem.text import PASSAGE_CHARS
 from xmem.tree.tree import Tree
 
 _DECISION_TURNS = 3
@@ -25,7 +26,8 @@ _OUTDATED = 2
 _OUTDATED_GAP = 2
 _PART_PASSAGES = 3
 _PART_GAP = 2
-_FINER_PASSAGES = 12
+_FINER_PASSAGES = 6
+_REST_GAP = 4
 
 
 class _LazyPieces(Sequence[Evidence]):
@@ -69,11 +71,15 @@ class SpaceEvidence:
 
     @cached_property
     def passages(self) -> list[int]:
-        return [key for key in self.ranking.passages if self.quotes.is_wanted(key)]
+        wanted = filter(self.quotes.is_wanted, self.ranking.passages)
+        if self.query.asks.broad and self.settings.selection.enabled:
+            # The overview has the facts, each once. Prose can only add to a topic.
+            return list(filter(self._has_no_facts, wanted)) if self.query.topic else []
+        return list(wanted)
 
     def first(self, picked: Sequence[int]) -> list[Evidence]:
         """What the first context is taken from, in order. `picked` are Stage I's semantics."""
-        if self.settings.steps.unit != "part":
+        if self.settings.steps.unit != "part" or self.query.asks.broad:
             return [self.quotes.fact(key) for key in picked]
         facts = [self.quotes.fact(key) for key in self._with_decision(picked)]
         # Prose and tool results have no facts to speak for them.
@@ -86,7 +92,8 @@ class SpaceEvidence:
         ]
         unspoken = [*self._conclusions(picked), *unspoken]
         return [
-            *self._evidence(leading),
+            *self._evidence(leading, WIDE),
+            *self._evidence(leading),  # in case the budget is too small for those
             *facts[:_LEADING],
             *self._evidence(unspoken),
             *facts[_LEADING:],
@@ -166,15 +173,27 @@ class SpaceEvidence:
         return [key for key in rows if self.view.sees_row(key) and self.view.holds(key)]
 
     def _part_step(self, episode: int, passages: list[int]) -> Step:
-        """The episode's best few passages, which open into the next best, one after another."""
-        scores = self.ranking.passages
-        floor = scores[passages[0]] - _PART_GAP
+        """The episode's best few passages, which open into the next best, one after another.
+
+        A long passage comes alone and as an excerpt, which opens into a wider one and then all.
+        """
+        scores, (best, *_) = self.ranking.passages, passages
+        floor = scores[best] - _PART_GAP
         part = [key for key in passages[:_PART_PASSAGES] if scores[key] >= floor]
+        part = [best] if self.quotes.is_long(best) else part
         finer: tuple[Step, ...] = ()
         for key in reversed(passages[len(part) :][:_FINER_PASSAGES]):
-            finer = (self._message_step([key], finer, scores[key]),)
+            finer = (self._message_step([key], finer, self._relevance(key, best)),)
+        if self.quotes.is_long(best):
+            whole = self._message_step([best], (), scores[best] - _REST_GAP, PASSAGE_CHARS)
+            finer = (self._message_step([best], (whole,), scores[best] - _PART_GAP, WIDE), *finer)
         ids = (f"{self.view.prefix}episode:{episode}",)
-        return Step("episode", ids, self._evidence(part), finer, scores[passages[0]])
+        return Step("episode", ids, self._evidence(part), finer, scores[best])
+
+    def _relevance(self, passage: int, quoted: int) -> float:
+        """More of a message that is quoted already tells less than another message does."""
+        is_same = self.tree.log.message_of(passage) is self.tree.log.message_of(quoted)
+        return self.ranking.passages[passage] - _REST_GAP * is_same
 
     def _summary_step(self, key: int, passages: list[int]) -> Step:
         """As in the paper: the summary, which opens into all of the messages."""
@@ -184,17 +203,23 @@ class SpaceEvidence:
             for p in self.tree.log.passages_of[each]
         ]
         seen = list(filter(self.view.sees_passage, whole))
-        messages = self._message_step(list(filter(self.quotes.is_wanted, seen)))
+        messages = self._message_step(
+            list(filter(self.quotes.is_wanted, seen)), chars=PASSAGE_CHARS
+        )
         if len(seen) < len(whole) or not (summary := self.quotes.summary(key)):
             return messages
         return Step("episode", (summary.item.id,), (summary,), (messages,))
 
     def _message_step(
-        self, passages: list[int], finer: tuple[Step, ...] = (), relevance: float = 0.0
+        self,
+        passages: list[int],
+        finer: tuple[Step, ...] = (),
+        relevance: float = 0.0,
+        chars: int = NARROW,
     ) -> Step:
         said = [self.tree.log.message_of(key) for key in passages]
         ids = tuple(dict.fromkeys([self.view.prefix + each.id for each in said]))
-        return Step("message", ids, self._evidence(passages), finer, relevance)
+        return Step("message", ids, self._evidence(passages, chars), finer, relevance)
 
-    def _evidence(self, passages: Iterable[int]) -> Sequence[Evidence]:
-        return _LazyPieces([self.quotes.passage(key) for key in passages])
+    def _evidence(self, passages: Iterable[int], chars: int = NARROW) -> Sequence[Evidence]:
+        return _LazyPieces([self.quotes.passage(key, chars) for key in passages])

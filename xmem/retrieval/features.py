@@ -102,9 +102,7 @@ def find_candidates(
     )
 
 
-def _matches(
-    tree: Tree, query: ParsedQuery, turns: Turns, sizes: np.ndarray
-) -> Features:
+def _matches(tree: Tree, query: ParsedQuery, turns: Turns, sizes: np.ndarray) -> Features:
     """How well the query is met by a passage, its turn, the turns nearby, its episode and day."""
     vectors = tree.log.vectors.vectors(turns.passages)
     dense = _standard(vectors @ query.vector, tree, query)
@@ -160,7 +158,7 @@ def _traits(tree: Tree, query: ParsedQuery, turns: Turns, sizes: np.ndarray) -> 
 
 def _semantic_matches(tree: Tree, query: ParsedQuery, semantics: list[int]) -> Features:
     if not semantics:
-        return dict.fromkeys(("dense", "list_dense", "keyword", "theme"), np.empty(0))
+        return dict.fromkeys(("dense", "keyword", "theme"), np.empty(0))
     by_term = _shares(tree.semantics.keywords, query, semantics)
     theme, count = _numbered([tree.themes.theme_of.get(key, -key) for key in semantics])
     cosines = tree.semantics.vectors.vectors(semantics) @ query.vector
@@ -169,8 +167,6 @@ def _semantic_matches(tree: Tree, query: ParsedQuery, semantics: list[int]) -> F
     dense = _standard(cosines, tree, query, listed if len(listed) > 1 else None)
     return {
         "dense": dense,
-        # A list's items share a meaning with the question, and seldom a word.
-        "list_dense": dense * query.asks.list,
         "keyword": by_term.sum(1),
         "theme": _best_by_group(by_term, theme, count).sum(1)[theme],
     }

@@ -46,6 +46,8 @@ class Plan:
     category: str | None = None
     widened: bool = False
     is_related: bool = False
+    is_broad: bool = False
+    """The first context is an overview: it fills the budget, and goes by time."""
 
     def has_enough(self, settings: Settings) -> bool:
         """Whether it can fill the first context. If not, a filter held too little."""
@@ -69,15 +71,18 @@ def with_evidence(
     # Merging keeps each space's own order, which isn't by score alone.
     first = list(heapq.merge(*firsts, key=_score_gap))
     parts = heapq.merge(*steps, key=lambda step: min(map(_score_gap, step.evidence), default=0))
+    is_broad = query.asks.broad and settings.selection.enabled
+    more = [] if is_broad else _more_facts(spaces, first, settings)
     return replace(
         plan,
         themes=tuple(f"{s.view.prefix}theme:{key}" for s in selections for key in s.themes),
         first=[*plan.first, *first],
-        steps=[*_more_facts(spaces, first, settings), *islice(parts, settings.steps.count)],
+        steps=[*more, *islice(parts, settings.steps.count)],
         outdated=[step for space in spaces for step in space.outdated()],
         repeats=_repeats(spaces, query, settings),
         category=scope.category,
         widened=scope.is_widened,
+        is_broad=is_broad,
     )
 
 
@@ -85,7 +90,7 @@ def first_context(
     plan: Plan, empty: Context, steps: list[Step], settings: Settings
 ) -> tuple[Context, list[Step], list[Decision]]:
     """The selected semantics that fit. With none, the best step that fits takes their place."""
-    context = empty.filled(plan.first, settings.selection.semantics)
+    context = empty.filled(plan.first, None if plan.is_broad else settings.selection.semantics)
     chosen: dict[Level, list[str]] = {"theme": list(plan.themes)}
     for each in context.items:
         chosen.setdefault(each.level, []).append(each.id)

@@ -17,6 +17,7 @@ from xmem.retrieval.gate import Outcome, ungated
 from xmem.retrieval.merging import Plan, Selection, first_context, with_evidence
 from xmem.retrieval.parts import ReadParts
 from xmem.retrieval.probe import Probe
+from xmem.retrieval.profile import overview
 from xmem.retrieval.prompt import Prompt, trimmed
 from xmem.retrieval.query import Trees, parse
 from xmem.retrieval.ranking import rank
@@ -46,7 +47,9 @@ def ask(
         plan = stage_one(trees, request, parts)
     outcome = stage_two(plan, parts, limits, to_answer=True)
     answer = _answer(plan, outcome, parts)
-    return checked(answer, plan.prompt, parts.reader) if may_decline else answer
+    # An overview has no one answer that could be missing.
+    is_checked = may_decline and not (plan.is_broad and plan.is_related)
+    return checked(answer, plan.prompt, parts.reader) if is_checked else answer
 
 
 def stage_one(
@@ -66,6 +69,9 @@ def stage_one(
         for view in scope.views:  # a tree through the filter: the memory's own, and each pool's
             found = find_candidates(view, query, settings.ranking.pool)  # by cosine and by BM25
             ranking = rank(view, query, found, parts.ranker, settings.ranking)
+            if query.asks.broad and settings.selection.enabled:
+                selections.append(overview(view, query, ranking, parts.embedder))
+                continue
             themes = select_themes(view.tree, ranking, parts.selector, settings)
             semantics = select_semantics(view.tree, ranking, themes, parts.selector, settings)
             selections.append(Selection(view, ranking, themes, semantics))
@@ -116,7 +122,8 @@ def _empty_context(plan: Plan, parts: ReadParts, limits: Limits, readers: list[R
     """It must fit the budget, and the window of each model that will read it."""
     budget = parts.settings.budget if limits.budget is None else limits.budget
     budget = min([budget, *map(plan.prompt.room, readers)])
-    return Context(budget, limits.count_tokens or parts.reader.count_tokens, plan.repeats)
+    count_tokens = limits.count_tokens or parts.reader.count_tokens
+    return Context(budget, count_tokens, plan.repeats, in_order=plan.is_broad)
 
 
 def _answer(plan: Plan, outcome: Outcome, parts: ReadParts) -> Answer:

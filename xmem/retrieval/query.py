@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 import numpy as np
 
 from xmem.english import dates
+from xmem.english.breadth import topic
 from xmem.english.questions import Asks, asks, words_of_deciding
 from xmem.english.wording import says_i
 from xmem.models.embedder import Embedder, unit_vectors
@@ -35,6 +36,7 @@ class ParsedQuery:
         asks: What its wording asks for, such as a time, a list or a former value.
         vector: The unit vector of the question, with "you" in the place of a speaker's name.
         terms: Its stemmed words, less stop words and speakers' names, and its `literals`.
+        topic: The nouns that a broad question is about, besides the speakers.
         literals: Its identifiers and emoji, with the share of the query that each is.
         speakers: Those whose words it asks about.
         periods: The dates that it names.
@@ -48,6 +50,7 @@ class ParsedQuery:
     asks: Asks
     vector: np.ndarray = field(default_factory=lambda: np.empty(0))
     terms: list[str] = field(default_factory=list)
+    topic: list[str] = field(default_factory=list)
     literals: dict[str, float] = field(default_factory=dict)
     speakers: frozenset[str] = frozenset()
     periods: list[dates.Period] = field(default_factory=list)
@@ -75,6 +78,7 @@ def parse(
     # "Decide" would match the decisions on every other topic.
     deciding = words_of_deciding(text) if query.asks.decision else []
     misleading = set(terms(" ".join([*named, *named.values(), *deciding])))
+    nouns = topic(text) if query.asks.broad else []
     all_terms = list(dict.fromkeys(terms(text)))
     telling = [term for term in all_terms if term not in misleading]
     exact = list(dict.fromkeys(literals(query.question)))
@@ -86,6 +90,7 @@ def parse(
         query,
         vector=vector,
         terms=wanted,
+        topic=[word for word in nouns if not misleading.issuperset(terms(word))],
         literals=dict.fromkeys(exact, 1 / max(size, 1)),
         speakers=_asked_about(query, filled, set(named.values())),
         periods=dates.meant_periods(text, (request.now or latest(trees)).date()),

@@ -3,6 +3,7 @@
 What no longer holds is marked wherever it is quoted, and what the view hides is cut out.
 """
 
+import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
@@ -13,6 +14,7 @@ from xmem.english.wording import substance
 from xmem.nodes import Semantic, Span
 from xmem.results import Item
 from xmem.retrieval.context import Evidence
+from xmem.retrieval.excerpts import excerpt
 from xmem.retrieval.filters import FilteredTree
 from xmem.retrieval.positions import burst, position, rows_in
 from xmem.retrieval.query import ParsedQuery
@@ -22,7 +24,11 @@ from xmem.tree import items
 from xmem.tree.small_talk import is_small_talk
 from xmem.tree.tree import Tree
 
+NARROW, WIDE = 160, 400
+"""The characters of an excerpt."""
 _MOST_BESIDE = 3
+_TO_PEOPLE = 500  # characters
+_CLOSE_GAP = 1.5
 _LATER = "Update: "
 
 
@@ -101,20 +107,49 @@ class Quotes:
         if lead and any(map(self._mark, rows_in(self.tree, lead))):
             asked = [self._quote(lead)]
             return LazyEvidence(
-                self._quote(row.span), asked, self._beside([row]), score_gap
+                self._quote(row.span), asked, self._beside([row], score_gap), score_gap
             ).finished()
-        return replace(self._stated(row), needs=self._beside([row]), score_gap=score_gap)
+        return replace(self._stated(row), needs=self._beside([row], score_gap), score_gap=score_gap)
 
-    def passage(self, key: int) -> LazyEvidence:
+    def passage(self, key: int, chars: int = NARROW) -> LazyEvidence:
+        """A long one is cut to about `chars`, around the sentence that bears most on the query."""
+        score_gap = self._score_gap(self.ranking.passages, key)
         span = self.tree.log.passages[key].span
+        if self.is_long(key) and span.end - span.start > chars:
+            span = excerpt(self.tree, key, self.query.terms, chars, self._best_fact(key))
         rows = rows_in(self.tree, span)
         spans = [row.question for row in rows if row.question and not span.holds(row.question)]
         spans += [
             self.tree.log.passages[k].span for k in burst(self.tree, key) if self.is_wanted(k)
         ]
+        if not rows and (request := self._request(span.message)):
+            spans.append(request)
         leans_on = [self._quote(each) for each in spans if self.view.sees_span(each)]
-        score_gap = self._score_gap(self.ranking.passages, key)
-        return LazyEvidence(self._quote(span), leans_on, self._beside(rows), score_gap)
+        return LazyEvidence(self._quote(span), leans_on, self._beside(rows, score_gap), score_gap)
+
+    def is_long(self, passage: int) -> bool:
+        """Between people, the rest of a message explains its facts, so more of it is given."""
+        most = _TO_PEOPLE if self.tree.log.is_to_people(self.tree.log.message_of(passage)) else 0
+        return position(self.tree, passage).size > max(most, NARROW)
+
+    def _best_fact(self, passage: int) -> Span | None:
+        scores, graph = self.ranking.semantics, self.tree.semantics
+        rows = [key for key in position(self.tree, passage).rows if graph.canonical(key) in scores]
+        best = max(rows, key=lambda key: scores[graph.canonical(key)], default=None)
+        return graph[best].span if best else None
+
+    def _request(self, message: int) -> Span | None:
+        """The words that an assistant's prose answers, or the call that a tool does."""
+        log = self.tree.log
+        said, asked = log.messages[message], log.messages.get(log.before.get(message, 0))
+        if not asked or not (passages := log.passages_of[asked.key]):
+            return None
+        if (asked.role, said.role) != ("user", "assistant") and not (
+            said.tool_call_id and asked.call_ids == (said.tool_call_id,)
+        ):
+            return None
+        best = max(reversed(passages), key=lambda key: self.ranking.passages.get(key, -math.inf))
+        return excerpt(self.tree, best, self.query.terms, 0) if self.is_wanted(best) else None
 
     def summary(self, episode: int) -> Evidence | None:
         """None if it may tell what is hidden or no longer holds: a summary can't be marked."""
@@ -161,7 +196,7 @@ class Quotes:
 
     def _stated(self, row: Semantic) -> Evidence:
         # On a shared line the mark would seem to cover all that follows.
-        mark = self._mark(row) or (_LATER if self._holding(row, "may_supersede") else "")
+        mark = self._mark(row) or (_LATER if self._may_update_a_hit(row) else "")
         return Evidence(
             self.view.item("semantic", row.key),
             mark + row.text,
@@ -172,10 +207,16 @@ class Quotes:
             space=self.view.prefix,
         )
 
-    def _beside(self, rows: Iterable[Semantic]) -> tuple[Evidence, ...]:
+    def _may_update_a_hit(self, row: Semantic) -> bool:
+        scores = self.ranking.semantics
+        earlier = map(self.tree.semantics.canonical, self._holding(row, "may_supersede"))
+        return any(k in scores and self._score_gap(scores, k) <= 2 * _CLOSE_GAP for k in earlier)
+
+    def _beside(self, rows: Iterable[Semantic], score_gap: float) -> tuple[Evidence, ...]:
         """What must stand beside the statements: their latest exceptions, what they are exceptions
-        to, and what may have updated them."""
-        names = "exceptions", "exception_to", "maybe_superseded_by"
+        to, and what may have updated them, if they are close to the best match."""
+        names = ["exceptions", "exception_to"]
+        names += ["maybe_superseded_by"] if score_gap <= _CLOSE_GAP else []
         found = sorted({key for row in rows for key in self._holding(row, *names)})
         return tuple(self._stated(self.tree.semantics[key]) for key in found[-_MOST_BESIDE:])
 

@@ -173,17 +173,23 @@ def _best_first(keys: list[int], scores: np.ndarray) -> ByKey:
 
 
 def _boost(view: FilteredTree, query: ParsedQuery, key: int, settings: RankingSettings) -> float:
-    """Uses level off and wear off, or else what was recalled once would always be."""
-    marks, marked = view.tree.semantics[key].marks, 0.0
+    decides = query.asks.decision and _states_decision(view.tree, key)
+    return settings.importance * marked(view, key) + _DECISION * decides
+
+
+def marked(view: FilteredTree, key: int) -> float:
+    """What a semantic's weight, uses and pin add to its score.
+
+    Uses level off and wear off, or else what was recalled once would always be.
+    """
+    marks, added = view.tree.semantics[key].marks, 0.0
     if marks.weight is not None:
         by_weight = _DOUBLED * math.log2(marks.weight) if marks.weight else -math.inf
-        marked += min(max(by_weight, -_MOST_BY_WEIGHT), _MOST_BY_WEIGHT)
+        added += min(max(by_weight, -_MOST_BY_WEIGHT), _MOST_BY_WEIGHT)
     if marks.last_used:
         idle = days_since(marks.last_used, view.now)
-        marked += _MOST_BY_USE * marks.uses / (marks.uses + 1) * 2 ** (-idle / HALF_LIFE_DAYS)
-    marked += _PINNED * marks.pinned
-    decides = query.asks.decision and _states_decision(view.tree, key)
-    return settings.importance * marked + _DECISION * decides
+        added += _MOST_BY_USE * marks.uses / (marks.uses + 1) * 2 ** (-idle / HALF_LIFE_DAYS)
+    return added + _PINNED * marks.pinned
 
 
 def _fades(

@@ -197,6 +197,12 @@ class Ask(Budgeted, Filtered):
         return "reader"
 
 
+class Profile(Scoped):
+    budget: Whole | None = Field(None, description="In the reader's tokens")
+    speaker: Name | None = Field(None, description="Whose facts to give")
+    now: When | None = None
+
+
 class Prompt(Working, Budgeted):
     query: Text | None = None
     record_use: bool = True

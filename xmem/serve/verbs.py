@@ -79,6 +79,12 @@ def recall(caller: Caller, given: b.Recalling) -> Recall:
 
 
 @verb("read")
+def profile(caller: Caller, given: b.Profile) -> Recall:
+    """Who this is: current, lasting facts by theme, the important first. No reader is called."""
+    return caller.memory(given).profile(**given.arguments())
+
+
+@verb("read")
 def ask(caller: Caller, given: b.Ask) -> Answer:
     """The reader's answer from the recalled context."""
     return caller.memory(given).ask(**given.arguments())

@@ -32,6 +32,7 @@ PENALTY = 2e-3
 # A benchmark's questions are mostly answered by the turn after the one that matches. A search for
 # a word or a note wants the match itself first, so its own weights may not fall lower.
 FLOORS = {"dense": 0.5, "keyword": 1.5}
+_FACT_FLOORS = {"keyword": 0.45}
 _FROM_THE_TREE = ("fact_", "has_fact", "episode_")
 _REPORTED = ("recall_at_5", "recall_at_10", "recall_at_20", "recall_cited", "context_tokens")
 
@@ -118,7 +119,10 @@ def fit_weights(labelled: Iterable[Example], uses_tree: bool = True) -> Weights:
         (e.semantics | {"passage": weighted(e.passages, passage)[e.homes]}, e.right_semantics)
         for e in labelled
     ]
-    return {"passage": passage, "semantic": _fitted(lists, ("literal",), usual["semantic"], {})}
+    return {
+        "passage": passage,
+        "semantic": _fitted(lists, ("literal",), usual["semantic"], _FACT_FLOORS),
+    }
 
 
 def _fitted(
