@@ -116,6 +116,8 @@ def test_a_list_is_gathered_across_sessions(memory):
         ("[8 May 2023]", "8 May 2023"),
         ("From [8 May 2023] to [9 May 2023]", "From 8 May 2023 to 9 May 2023"),
         ("A kayak. [8 May 2023] Ana sold", "A kayak."),
+        ("A kayak. On 8 May 2023, Ana: I sold", "A kayak."),
+        ("On 8 May 2023, at noon", "On 8 May 2023, at noon"),
         ("[a, b]", "[a, b]"),
         ("", ""),
     ],

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property
@@ -87,7 +87,7 @@ class Context:
                 at = each if each.item.level == "semantic" else piece
                 lines.setdefault((at.space, at.episode, at.day), []).append(each)
             given += needed
-        spoken = [sorted(line, key=lambda piece: piece.span or ()) for line in lines.values()]
+        spoken = [sorted(_once(line), key=lambda each: each.span or ()) for line in lines.values()]
         return sorted(spoken, key=_when) if self.in_order else spoken
 
     @cached_property
@@ -162,6 +162,14 @@ class Context:
             if (grown := context.plus([piece])).fits:
                 context = grown
         return context
+
+
+def _once(line: list[Evidence]) -> Iterator[Evidence]:
+    """The words that a piece needs may hold a fact which came before it."""
+    quoted = [each.span for each in line if each.item.level == "message" and each.span]
+    for piece in line:
+        if not (piece.span and any(s != piece.span and s.holds(piece.span) for s in quoted)):
+            yield piece
 
 
 def _when(line: Sequence[Evidence]) -> tuple[float, int]:

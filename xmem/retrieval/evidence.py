@@ -13,15 +13,15 @@ from xmem.retrieval.context import Evidence, Step
 from xmem.retrieval.filters import FilteredTree
 from xmem.retrieval.positions import position
 from xmem.retrieval.query import ParsedQuery
-from xmem.retrieval.quotes import NARROW, WIDE, LazyEvidence, Quotes
+from xmem.retrieval.quotes import LazyEvidence, Quotes
 from xmem.retrieval.ranking import Ranking
 from xmem.settings import Settings
-from xmem.text import PASSAGE_CHARS
 from xmem.tree.tree import Tree
 
 _DECISION_TURNS = 3
 _LEADING = 2
 _UNSPOKEN = 4
+_PROSE_PASSAGES, _PROSE_EXCERPTS = 6, 4
 _OUTDATED = 2
 _OUTDATED_GAP = 2
 _PART_PASSAGES = 3
@@ -85,6 +85,9 @@ class SpaceEvidence:
         # Prose and tool results have no facts to speak for them.
         # Between people, the rest of a message explains its facts. To an assistant it is mostly
         # requests and pasted text, which mislead a reader.
+        if any(map(self._is_prose, self.passages[: _LEADING if self.query.asks.reply else 1])):
+            parts = self.quotes.excerpts(self.passages[:_PROSE_PASSAGES])[:_PROSE_EXCERPTS]
+            return [*(self.quotes.passage(*part).finished() for part in parts), *facts]
         leading = list(takewhile(self._has_no_facts, self.passages[:_LEADING]))
         leading += filter(self._is_to_people, self.passages[len(leading) : _LEADING])
         unspoken = [
@@ -92,8 +95,7 @@ class SpaceEvidence:
         ]
         unspoken = [*self._conclusions(picked), *unspoken]
         return [
-            *self._evidence(leading, WIDE),
-            *self._evidence(leading),  # in case the budget is too small for those
+            *self._evidence(leading),
             *facts[:_LEADING],
             *self._evidence(unspoken),
             *facts[_LEADING:],
@@ -133,6 +135,9 @@ class SpaceEvidence:
 
     def _has_no_facts(self, passage: int) -> bool:
         return not self.tree.semantics.by_message[self.tree.log.passages[passage].span.message]
+
+    def _is_prose(self, passage: int) -> bool:
+        return self._has_no_facts(passage) and self.quotes.is_long(passage)
 
     def _is_to_people(self, passage: int) -> bool:
         return self.tree.log.is_to_people(self.tree.log.message_of(passage))
@@ -175,7 +180,7 @@ class SpaceEvidence:
     def _part_step(self, episode: int, passages: list[int]) -> Step:
         """The episode's best few passages, which open into the next best, one after another.
 
-        A long passage comes alone and as an excerpt, which opens into a wider one and then all.
+        A long passage comes alone and as an excerpt, which opens into all of it.
         """
         scores, (best, *_) = self.ranking.passages, passages
         floor = scores[best] - _PART_GAP
@@ -185,8 +190,7 @@ class SpaceEvidence:
         for key in reversed(passages[len(part) :][:_FINER_PASSAGES]):
             finer = (self._message_step([key], finer, self._relevance(key, best)),)
         if self.quotes.is_long(best):
-            whole = self._message_step([best], (), scores[best] - _REST_GAP, PASSAGE_CHARS)
-            finer = (self._message_step([best], (whole,), scores[best] - _PART_GAP, WIDE), *finer)
+            finer = (self._message_step([best], (), scores[best] - _REST_GAP, whole=True), *finer)
         ids = (f"{self.view.prefix}episode:{episode}",)
         return Step("episode", ids, self._evidence(part), finer, scores[best])
 
@@ -203,9 +207,7 @@ class SpaceEvidence:
             for p in self.tree.log.passages_of[each]
         ]
         seen = list(filter(self.view.sees_passage, whole))
-        messages = self._message_step(
-            list(filter(self.quotes.is_wanted, seen)), chars=PASSAGE_CHARS
-        )
+        messages = self._message_step(list(filter(self.quotes.is_wanted, seen)), whole=True)
         if len(seen) < len(whole) or not (summary := self.quotes.summary(key)):
             return messages
         return Step("episode", (summary.item.id,), (summary,), (messages,))
@@ -215,11 +217,13 @@ class SpaceEvidence:
         passages: list[int],
         finer: tuple[Step, ...] = (),
         relevance: float = 0.0,
-        chars: int = NARROW,
+        whole: bool = False,
     ) -> Step:
         said = [self.tree.log.message_of(key) for key in passages]
         ids = tuple(dict.fromkeys([self.view.prefix + each.id for each in said]))
-        return Step("message", ids, self._evidence(passages, chars), finer, relevance)
+        return Step("message", ids, self._evidence(passages, whole), finer, relevance)
 
-    def _evidence(self, passages: Iterable[int], chars: int = NARROW) -> Sequence[Evidence]:
-        return _LazyPieces([self.quotes.passage(key, chars) for key in passages])
+    def _evidence(self, passages: Iterable[int], whole: bool = False) -> Sequence[Evidence]:
+        return _LazyPieces(
+            list(map(self.quotes.passage if whole else self.quotes.excerpt, passages))
+        )

@@ -1,74 +1,77 @@
-"""The sentences of a long passage that bear on a query."""
+"""The sentences of long passages that bear on a query."""
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from xmem.nodes import Span
-from xmem.text import keywords, sentences
+from xmem.text import Range, keywords, sentences
 from xmem.tree.memo import until_removal
 from xmem.tree.tree import Tree
 
+EXCERPT_CHARS = 220
 # Fewer characters are a heading or a bullet's number, and need the sentence that follows.
-_LEAST_CHARS = 40
-_RUN_ON = 200  # characters
-_WHOLE = re.compile(r".+", re.DOTALL)
-_PART = re.compile(r"\S.{60,}?[,;，；](?= \D|[^ -~])(?=.{30})|\S.*", re.DOTALL)
+_LEAST_CHARS = 60
+_PART = re.compile(rf"\S.{{{_LEAST_CHARS},}}?[,;，；](?= \D|[^ -~])(?=.{{30}})|\S.*", re.DOTALL)
+_OF_PASSAGE = 0.3
+_OF_FACT = 1.0
 
 
-class _Sentence(NamedTuple):
+class Excerpt(NamedTuple):
+    """A sentence or a few short ones. Those of one passage don't overlap."""
+
+    passage: int
     span: Span
     terms: frozenset[str]
 
 
-def excerpt(
-    tree: Tree, passage: int, terms: Sequence[str], chars: int, fact: Span | None = None
-) -> Span:
-    """The best sentence, grown by those beside it while it stays within `chars`.
+def best_excerpts(
+    tree: Tree, passages: Mapping[int, float], terms: Sequence[str], facts: Collection[Span] = ()
+) -> list[Excerpt]:
+    """Of passages with their scores, best first. Those that hold one of the `facts` gain.
 
-    A sentence scores the idf of the query's terms in it. A term counts less the more sentences
-    have it, as it is then the passage's topic. Where none has a term, the `fact` tells.
+    An excerpt scores the idf of the query's terms in it. A term counts less the more excerpts have
+    it, as it is then their common topic, and not what is asked about.
     """
-    own = _sentences(tree, passage)
-    holders = Counter(term for each in own for term in each.terms.intersection(terms))
+    found = [each for key in passages for each in _excerpts(tree, key)]
+    holders = Counter(term for each in found for term in each.terms.intersection(terms))
     worth = {term: tree.log.keywords.idf(term) / count**0.5 for term, count in holders.items()}
-    scores = np.array([sum(worth[term] for term in each.terms & worth.keys()) for each in own])
-    if fact:
-        scores = scores + (scores.max() / 2 or 1) * np.array([e.span.overlaps(fact) for e in own])
-
-    def run(first: int, last: int) -> Span:
-        return own[first].span._replace(end=own[last].span.end)
-
-    first = last = int(scores.argmax())
-    while True:
-        # What follows a match tends to answer it, so that comes first among equals.
-        sides = [(scores[last + 1], first, last + 1)] if last + 1 < len(own) else []
-        sides += [(scores[first - 1], first - 1, last)] if first else []
-        limit = chars if _size(run(first, last)) >= _LEAST_CHARS else np.inf
-        fitting = [side for side in sides if _size(run(*side[1:])) <= limit]
-        if not fitting:
-            return run(first, last)
-        _, first, last = max(fitting)
-
-
-def _size(span: Span) -> int:
-    return span.end - span.start
+    match = np.array([sum(worth[term] for term in each.terms & worth.keys()) for each in found])
+    scores = match / (match.std() or 1) + [
+        _OF_PASSAGE * passages[each.passage] + _OF_FACT * any(map(each.span.overlaps, facts))
+        for each in found
+    ]
+    return [found[at] for at in np.argsort(-scores.round(6), kind="stable")]
 
 
 @until_removal
-def _sentences(tree: Tree, passage: int) -> list[_Sentence]:
-    """One that runs on is cut at its commas."""
+def _excerpts(tree: Tree, passage: int) -> list[Excerpt]:
     message, start, _ = span = tree.log.passages[passage].span
     said = tree.log.quote(span)
-    parts = (
-        part.span()
-        for first, end in sentences(said)
-        for part in (_PART if end - first > _RUN_ON else _WHOLE).finditer(said, first, end)
-    )
+    runs: list[Range] = []
+    for first, end in _sentences(said):
+        if runs and _goes_on(said, runs[-1], (first, end)):
+            first = runs.pop()[0]
+        runs.append((first, end))
     return [
-        _Sentence(Span(message, start + first, start + end), frozenset(keywords(said[first:end])))
-        for first, end in list(parts) or [(0, len(said))]
+        Excerpt(passage, Span(message, start + a, start + b), frozenset(keywords(said[a:b])))
+        for a, b in runs or [(0, len(said))]
     ]
+
+
+def _goes_on(said: str, run: Range, sentence: Range) -> bool:
+    is_same_line = "\n" not in said[run[1] : sentence[0]]
+    fits = sentence[1] - run[0] <= EXCERPT_CHARS
+    return run[1] - run[0] < _LEAST_CHARS or (is_same_line and fits)
+
+
+def _sentences(said: str) -> Iterator[Range]:
+    """One that runs on is cut at its commas."""
+    for first, end in sentences(said):
+        if end - first > EXCERPT_CHARS:
+            yield from (part.span() for part in _PART.finditer(said, first, end))
+        else:
+            yield first, end

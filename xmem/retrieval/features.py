@@ -82,8 +82,9 @@ def find_candidates(
 
     sizes = np.array([at.size for at in turns.positions])
     features = _matches(tree, query, turns, sizes) | _traits(tree, query, turns, sizes)
-    # What an assistant replied is found by the request that it replied to.
-    features["reply_dense"] = (features["assistant"] & query.asks.reply) * features["before_dense"]
+    # An assistant's words have no facts to lift them, so their own match must where they're meant.
+    is_reply = features["assistant"] & query.asks.reply
+    features |= {f"reply_{name}": is_reply * features[name] for name in ("dense", "keyword")}
     own = _semantic_matches(tree, query, semantics)
     for name in ("dense", "theme"):
         features[f"fact_{name}"] = _best_by_group(own[name][counts], homes[counts], len(rows))

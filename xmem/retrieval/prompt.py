@@ -16,6 +16,7 @@ from xmem.tree.message_log import UNNAMED
 # For special tokens, and for tokens that merge or part where the context joins the question.
 _SPARE_TOKENS = 8
 _HEAD = re.compile(r"\[(\d\d? [A-Z][a-z]+ \d{4})\]")
+_NEXT_LINE = re.compile(r"(?<=\S) On \d\d? [A-Z][a-z]+ \d{4}, [^:]{1,40}:.*")
 _ENDING = re.compile("(Short answer) ?:")
 
 
@@ -30,6 +31,7 @@ def inert(text: str) -> str:
 
 def trimmed(answer: str) -> str:
     """A small reader copies the date at the head of a line, and runs on into the next line."""
+    answer = _NEXT_LINE.sub("", answer)
     first, *rest = (part.strip() for part in _HEAD.split(answer))
     if first:
         # After "on" or "from" the date belongs to the answer.
@@ -50,13 +52,22 @@ def as_asked(query: ParsedQuery) -> str:
 
 def short_answer(query: ParsedQuery, context: str) -> str:
     """The default. The context comes first, so that probes which extend it share a prefix."""
-    return f"{context}\n\n{_today(query)}Question: {as_asked(query)}\nShort answer:"
+    return f"{_as_prose(context)}\n\n{_today(query)}Question: {as_asked(query)}\nShort answer:"
 
 
 def read_and_answer(query: ParsedQuery, context: str) -> str:
-    """For flan-t5-large, which takes square brackets for a multiple choice and answers "(iii)"."""
+    """For flan-t5-large, which may take the default for a multiple choice and answer "(iii)"."""
     asked = f"{_today(query)}{as_asked(query)}"
     return f"Read this and answer the question.\n\n{_as_prose(context)}\n\n{asked}"
+
+
+def few_words(query: ParsedQuery, context: str) -> str:
+    """For a small chat model, which answers in whole sentences unless it is shown otherwise."""
+    return (
+        "Answer the last question from the notes, in a few words.\n\n"
+        "Notes: Ivo: I bought a red kayak.\nQuestion: What did Ivo buy?\n"
+        f"Short answer: a red kayak\n\nNotes: {short_answer(query, context)}"
+    )
 
 
 def _today(query: ParsedQuery) -> str:
@@ -64,6 +75,7 @@ def _today(query: ParsedQuery) -> str:
 
 
 def _as_prose(context: str) -> str:
+    """A small reader takes a date in brackets for the answer, whatever the question."""
     return _HEAD.sub(r"On \1,", context)
 
 

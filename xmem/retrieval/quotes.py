@@ -4,7 +4,7 @@ What no longer holds is marked wherever it is quoted, and what the view hides is
 """
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 from typing import NamedTuple
@@ -14,7 +14,7 @@ from xmem.english.wording import substance
 from xmem.nodes import Semantic, Span
 from xmem.results import Item
 from xmem.retrieval.context import Evidence
-from xmem.retrieval.excerpts import excerpt
+from xmem.retrieval.excerpts import EXCERPT_CHARS, best_excerpts
 from xmem.retrieval.filters import FilteredTree
 from xmem.retrieval.positions import burst, position, rows_in
 from xmem.retrieval.query import ParsedQuery
@@ -24,8 +24,6 @@ from xmem.tree import items
 from xmem.tree.small_talk import is_small_talk
 from xmem.tree.tree import Tree
 
-NARROW, WIDE = 160, 400
-"""The characters of an excerpt."""
 _MOST_BESIDE = 3
 _TO_PEOPLE = 500  # characters
 _CLOSE_GAP = 1.5
@@ -111,12 +109,10 @@ class Quotes:
             ).finished()
         return replace(self._stated(row), needs=self._beside([row], score_gap), score_gap=score_gap)
 
-    def passage(self, key: int, chars: int = NARROW) -> LazyEvidence:
-        """A long one is cut to about `chars`, around the sentence that bears most on the query."""
+    def passage(self, key: int, span: Span | None = None) -> LazyEvidence:
+        """All of it, or that part."""
         score_gap = self._score_gap(self.ranking.passages, key)
-        span = self.tree.log.passages[key].span
-        if self.is_long(key) and span.end - span.start > chars:
-            span = excerpt(self.tree, key, self.query.terms, chars, self._best_fact(key))
+        span = span or self.tree.log.passages[key].span
         rows = rows_in(self.tree, span)
         spans = [row.question for row in rows if row.question and not span.holds(row.question)]
         spans += [
@@ -127,10 +123,23 @@ class Quotes:
         leans_on = [self._quote(each) for each in spans if self.view.sees_span(each)]
         return LazyEvidence(self._quote(span), leans_on, self._beside(rows, score_gap), score_gap)
 
+    def excerpts(self, keys: Sequence[int]) -> list[tuple[int, Span]]:
+        """The parts of these passages, best first. One that isn't long is a part of its own."""
+        scores = {key: self.ranking.passages.get(key, 0.0) for key in keys}
+        facts = list(filter(None, map(self._best_fact, keys)))
+        parts = (
+            (key, span if self.is_long(key) else self.tree.log.passages[key].span)
+            for key, span, _ in best_excerpts(self.tree, scores, self.query.terms, facts)
+        )
+        return list(dict.fromkeys(parts))
+
+    def excerpt(self, key: int) -> LazyEvidence:
+        return self.passage(key, self.excerpts([key])[0][1] if self.is_long(key) else None)
+
     def is_long(self, passage: int) -> bool:
         """Between people, the rest of a message explains its facts, so more of it is given."""
-        most = _TO_PEOPLE if self.tree.log.is_to_people(self.tree.log.message_of(passage)) else 0
-        return position(self.tree, passage).size > max(most, NARROW)
+        is_to_people = self.tree.log.is_to_people(self.tree.log.message_of(passage))
+        return position(self.tree, passage).size > (_TO_PEOPLE if is_to_people else EXCERPT_CHARS)
 
     def _best_fact(self, passage: int) -> Span | None:
         scores, graph = self.ranking.semantics, self.tree.semantics
@@ -149,7 +158,7 @@ class Quotes:
         ):
             return None
         best = max(reversed(passages), key=lambda key: self.ranking.passages.get(key, -math.inf))
-        return excerpt(self.tree, best, self.query.terms, 0) if self.is_wanted(best) else None
+        return self.excerpts([best])[0][1] if self.is_wanted(best) else None
 
     def summary(self, episode: int) -> Evidence | None:
         """None if it may tell what is hidden or no longer holds: a summary can't be marked."""
