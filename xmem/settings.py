@@ -101,7 +101,7 @@ class SelectionSettings(Section):
     """How many of the best semantics Stage I chooses from."""
     themes: PositiveInt = 5
     """The most themes to select."""
-    semantics: NonNegativeInt = 5
+    semantics: NonNegativeInt = 4
     """The most semantics in the first context."""
     alpha: Share = 0.1
     """The weight of coverage against relevance."""
@@ -135,7 +135,7 @@ class GateSettings(Section):
     """The mean token `entropy`, that of the `first_token`, or the negative log-`likelihood`."""
     threshold: float = 0.15
     """Evidence is admitted if the uncertainty falls by more than this."""
-    confident: float = Field(default=0.8, ge=0)
+    confident: float = Field(default=1.2, ge=0)
     """Stop once the uncertainty is below this."""
     patience: PositiveInt = 2
     """Stop after this many refusals in a row."""

@@ -20,6 +20,7 @@ from xmem.tree.tree import Tree
 
 _DECISION_TURNS = 3
 _LEADING = 2
+_TO_PEOPLE = 3
 _UNSPOKEN = 4
 _PROSE_PASSAGES, _PROSE_EXCERPTS = 6, 4
 _OUTDATED = 2
@@ -89,7 +90,7 @@ class SpaceEvidence:
             parts = self.quotes.excerpts(self.passages[:_PROSE_PASSAGES])[:_PROSE_EXCERPTS]
             return [*(self.quotes.passage(*part).finished() for part in parts), *facts]
         leading = list(takewhile(self._has_no_facts, self.passages[:_LEADING]))
-        leading += filter(self._is_to_people, self.passages[len(leading) : _LEADING])
+        leading += filter(self._is_to_people, self.passages[len(leading) : _TO_PEOPLE])
         unspoken = [
             k for k in self.passages[:_UNSPOKEN] if self._has_no_facts(k) and k not in leading
         ]
