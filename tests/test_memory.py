@@ -98,7 +98,7 @@ def test_reads_change_nothing(demo):
 
 
 def test_the_gate_is_on_by_default_and_its_last_admitted_probe_is_the_answer():
-    reader = ScriptedReader()
+    reader = ScriptedReader({"kiln": 2.0})
     memory = xmem.open(":memory:", embedder=HashEmbedder(), reader=reader).memory("ana")
     memory.add(demo_messages()[:80])
     assert memory.recall("kiln", gate=False).probe_tokens == 0
@@ -116,7 +116,7 @@ def test_the_gate_is_on_by_default_and_its_last_admitted_probe_is_the_answer():
 def test_the_papers_steps_are_settings():
     paper = {"ranking": {"weights": "dense"}, "steps": {"unit": "summary"}, "budget": 2000}
     paper["gate"] = {"threshold": 0, "confident": 0}
-    reader = ScriptedReader({"Is it so?": 0.5, "Ana on": 0.7})
+    reader = ScriptedReader({"Is it so?": 0.5, "Ana talked": 0.7})
     vault = xmem.open(":memory:", embedder=HashEmbedder(), reader=reader, settings=paper)
     vault.memory("ana").add(
         [fact | {"content": "Is it so? " + fact["content"]} for fact in random_facts(40)]

@@ -112,7 +112,7 @@ def test_samples_stay_within_the_budget_of_probe_tokens():
 
 
 def test_an_answer_prompt_serves_every_probe_and_bounds_the_context():
-    reader = ScriptedReader(window=80)
+    reader = ScriptedReader({"cello": 2.0}, window=80)
     ana = filled(reader=reader, answer_prompt=lambda query, context: f"Q: {query}\n{context}\n\nA:")
     ana.ask("Where do I keep the cello?")
     *probes, _check = reader.prompts

@@ -3,5 +3,5 @@
 defaults:
   - override /dataset: locomo
 
-systems: [xmem, best_fixed, random_gate, no_tree, flat_gated, flat_strong, flat]
+systems: [xmem, best_fixed, random_gate, no_tree, flat_strong, flat]
 baseline: [flat, flat_strong, xmem]

@@ -42,7 +42,7 @@ def relation(embedder, entailment):
         old, new = statement("Ana", earlier, MONDAY), statement(speaker, later, THURSDAY)
         facts = [f"{side.speaker}: {side.said}" for side in (old, new)]
         first, second = unit_vectors(embedder, facts, "passage")
-        closeness = np.interp(first @ second, (*spread, 1), (0, 1, 2))
+        closeness = spread.closeness(first @ second)
         return relate([Pair(old, new, closeness)], model)[0]
 
     return decide

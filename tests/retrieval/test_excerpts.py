@@ -20,8 +20,9 @@ def test_a_sentence_that_runs_on_is_cut_at_its_commas(fake_memory):
     asides = [f"and can you also check the lamp in room {word} for me" for word in "abcdef"]
     said = ", ".join([*asides[:3], "and is the boiler code still 4,417 or not", *asides[3:]])
     fake_memory.add(f"{said}?", extract=False)
-    text = fake_memory.recall("boiler code", 45, gate=False).text
+    text = fake_memory.recall("boiler code", 55, gate=False).text
     assert "boiler code still 4,417" in text
+    assert "room f" not in text
 
 
 def test_a_request_that_was_forgotten_is_not_quoted(fake_memory):

@@ -149,7 +149,7 @@ def test_fading_favours_the_recent_unless_the_question_is_about_the_past(fading,
 @pytest.fixture(scope="module")
 def crowded():
     """200 close matches for "kiln glaze", and later 4 weak ones in the category Boats."""
-    ana = opened().memory("ana")
+    ana = opened(settings={"selection": {"semantics": 5}}).memory("ana")
     ana.add([said(f"I fire kiln glaze batch {n}.", n) for n in range(200)])
     ana.add([said(f"I row boat {n}.", 300 + n) for n in range(4)])
     ana.define_category("Boats", "row boat")
@@ -227,7 +227,7 @@ def test_recall_covers_the_scopes_of_its_handle_and_no_others():
         "Tartu", "Quillfern", "Scratchy", "Poolside"
     }  # fmt: skip
     assert texts(map(wide.get, answer.recall.items)) == texts(answer.recall.items)
-    assert answer.recall.items[-1].speaker == "Ben"
+    assert [each.speaker for each in answer.recall.items if "Poolside" in each.text] == ["Ben"]
     assert all(wide.get(each) for step in answer.recall.trace for each in step.ids)
 
 

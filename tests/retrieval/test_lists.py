@@ -70,14 +70,14 @@ def test_an_item_far_behind_or_past_the_budget_is_left_out():
 
 @pytest.mark.parametrize(("blind", "probes"), [(3.0, 5), (0.1, 3)])
 def test_with_no_item_the_context_is_read_whole(blind, probes):
-    reader = Reader({"shed": ("none that I know of", 0.9)}, blind)
+    reader = Reader({"shed": ("none that I know of", 1.3)}, blind)
     outcome = gathered(reader, "Ana has a shed", "The shed is red")
     assert outcome.reply.text == "none that I know of"
     assert len(reader.prompts) == probes
 
 
 def test_a_list_that_finds_no_item_leaves_less_for_the_other_probes():
-    reader = Reader({"shed": ("none that I know of", 0.9)})
+    reader = Reader({"shed": ("none that I know of", 1.3)})
     outcome = gathered(reader, "Ana has a shed", "The shed is red", probe_tokens=60)
     assert sum(step.tokens for step in outcome.trace) <= 60
     assert "budget of probe tokens" in outcome.trace[-1].reason

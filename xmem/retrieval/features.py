@@ -1,7 +1,7 @@
 """Candidates from dense and keyword search, and the features by which scores flow to them.
 
-A passage takes score from the turns beside it, from its facts, from its episode and day, and
-from its facts' themes. A semantic takes score from its passage.
+A passage takes score from the turns beside it, from its facts, and from its episode and day.
+A semantic takes score from its passage.
 """
 
 import re
@@ -86,18 +86,19 @@ def find_candidates(
     is_reply = features["assistant"] & query.asks.reply
     features |= {f"reply_{name}": is_reply * features[name] for name in ("dense", "keyword")}
     own = _semantic_matches(tree, query, semantics)
-    for name in ("dense", "theme"):
-        features[f"fact_{name}"] = _best_by_group(own[name][counts], homes[counts], len(rows))
+    features["fact_dense"] = _best_by_group(own["dense"][counts], homes[counts], len(rows))
     features["has_fact"] = np.bincount(homes[counts], minlength=len(rows)) > 0
     # Asked how things are, a fact that tells of a change is likelier to be the answer.
     own["change"] = _if_asked(not query.asks.past, _is_change, tree, semantics)
     features["fact_change"] = _best_by_group(own["change"][counts], homes[counts], len(rows))
+    # A reply's fact has the words of its question too.
+    own["literal"] = _literal(tree.semantics.keywords, query, semantics)
+    of_facts = _best_by_group(own["literal"][counts], homes[counts], len(rows))
+    features["literal"] = np.maximum(_literal(tree.log.keywords, query, turns.passages), of_facts)
     if for_passages:
         own = {name: values[unplain] for name, values in own.items()}
         semantics, homes = in_doubt, homes[unplain]
     own |= _semantic_traits(tree, query, semantics)
-    features["literal"] = _literal(tree.log.keywords, query, turns.passages)
-    own["literal"] = _literal(tree.semantics.keywords, query, semantics)
     return Candidates(
         tree, turns, features, semantics, own, homes, set(semantics).difference(in_doubt)
     )
@@ -159,18 +160,13 @@ def _traits(tree: Tree, query: ParsedQuery, turns: Turns, sizes: np.ndarray) -> 
 
 def _semantic_matches(tree: Tree, query: ParsedQuery, semantics: list[int]) -> Features:
     if not semantics:
-        return dict.fromkeys(("dense", "keyword", "theme"), np.empty(0))
+        return dict.fromkeys(("dense", "keyword"), np.empty(0))
     by_term = _shares(tree.semantics.keywords, query, semantics)
-    theme, count = _numbered([tree.themes.theme_of.get(key, -key) for key in semantics])
     cosines = tree.semantics.vectors.vectors(semantics) @ query.vector
     # History and repeats would shift the scale for what is current.
     listed = cosines[[key in tree.themes.theme_of for key in semantics]]
     dense = _standard(cosines, tree, query, listed if len(listed) > 1 else None)
-    return {
-        "dense": dense,
-        "keyword": by_term.sum(1),
-        "theme": _best_by_group(by_term, theme, count).sum(1)[theme],
-    }
+    return {"dense": dense, "keyword": by_term.sum(1)}
 
 
 def _semantic_traits(tree: Tree, query: ParsedQuery, semantics: list[int]) -> Features:

@@ -12,7 +12,7 @@ import numpy as np
 from xmem.english.dates import mentions_time
 from xmem.english.wording import speaks_of_self
 from xmem.models.embedder import Embedder
-from xmem.nodes import NO_MARKS, Semantic
+from xmem.nodes import NO_MARKS, Kind, Semantic
 from xmem.results import Decision, Item, Recall
 from xmem.retrieval.context import run_on
 from xmem.retrieval.filters import FilteredTree
@@ -27,6 +27,7 @@ from xmem.retrieval.speakers import speakers_of
 from xmem.text import terms
 from xmem.tree.message_log import folded
 
+_LASTING: tuple[Kind, ...] = ("fact", "preference")
 _POOL = 400
 _SALIENCE = 5.0
 _OWN, _DATED, _REPEATED, _MARKED = 1.0, 1.0, 1.0, 10.0
@@ -41,8 +42,10 @@ class _Point(NamedTuple):
     item: Item
 
 
-def by_importance(view: FilteredTree, speakers: Collection[str], embedder: Embedder) -> Ranking:
-    """The lasting facts of these speakers, or of all users. The scores are on a ranker's scale."""
+def by_importance(
+    view: FilteredTree, speakers: Collection[str], embedder: Embedder, kinds: Collection[Kind]
+) -> Ranking:
+    """The current facts of these speakers, or of all users. The scores are on a ranker's scale."""
     tree, index = view.tree, view.tree.semantics.vectors
     people = set(map(folded, speakers))
 
@@ -50,11 +53,9 @@ def by_importance(view: FilteredTree, speakers: Collection[str], embedder: Embed
         row = tree.semantics[key]
         said = tree.log.messages[row.span.message]
         is_own = not people or tree.log.person(said) in people or not said.name
-        is_lasting = row.kind in ("fact", "preference") or (
-            row.marks.pinned and row.kind == "state"
-        )
+        is_of_kind = row.kind in kinds or (row.marks.pinned and row.kind == "state")
         is_current = not row.same_as and view.holds(key) and view.sees_row(key)
-        return is_own and is_lasting and is_current and said.role == "user"
+        return is_own and is_of_kind and is_current and said.role == "user"
 
     if not len(index):
         return Ranking()
@@ -79,7 +80,10 @@ def overview(
         near = {key: score for key, score in ranking.semantics.items() if score >= floor}
         ranking = replace(ranking, semantics=near)
     else:
-        ranking = replace(by_importance(view, query.speakers, embedder), passages=ranking.passages)
+        ranking = replace(
+            by_importance(view, query.speakers, embedder, (*_LASTING, "state")),
+            passages=ranking.passages,
+        )
     semantics = [key for key, _ in covering(view.tree, ranking)]
     themes = filter(None, map(view.tree.themes.theme_of.get, semantics))
     return Selection(view, ranking, list(dict.fromkeys(themes)), semantics)
@@ -95,7 +99,7 @@ def points(trees: Trees, request: ReadRequest, actor: str, embedder: Embedder) -
 
     def of(view: FilteredTree) -> Iterable[_Point]:
         themes = view.tree.themes
-        for key, score in covering(view.tree, by_importance(view, speakers, embedder)):
+        for key, score in covering(view.tree, by_importance(view, speakers, embedder, _LASTING)):
             if theme := themes.get(themes.theme_of.get(key, 0)):
                 name = f"{view.prefix}theme:{theme.key}"
                 yield _Point(score, name, theme.label, view.item("semantic", key))

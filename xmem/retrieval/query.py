@@ -14,9 +14,12 @@ from xmem.models.embedder import Embedder, unit_vectors
 from xmem.retrieval.normaliser import Normaliser, joint_normaliser
 from xmem.retrieval.request import ReadRequest
 from xmem.retrieval.speakers import as_put_to, named_speakers, speakers_of
-from xmem.text import literals, terms
+from xmem.text import STOP_WORDS, is_question, literals, terms, words
 from xmem.tree.message_log import UNNAMED, folded
 from xmem.tree.tree import Tree
+
+_KEYWORDS = 5
+_OF_KEYWORDS = 0.2  # of an identifier's weight
 
 Trees = Mapping[str, Tree]
 """The spaces of one read, by the prefix of their ids, the widest scope first."""
@@ -34,10 +37,10 @@ class ParsedQuery:
         now: When it was asked, if the caller said so.
         speaker: Who "I" is, if that is known.
         asks: What its wording asks for, such as a time, a list or a former value.
-        vector: The unit vector of the question, with "you" in the place of a speaker's name.
+        vector: The unit vector of `text`, with "you" for a speaker whom the question names.
         terms: Its stemmed words, less stop words and speakers' names, and its `literals`.
         topic: The nouns that a broad question is about, besides the speakers.
-        literals: Its identifiers and emoji, with the share of the query that each is.
+        literals: Its identifiers, emoji and bare keywords, with the share of the query that each is.
         speakers: Those whose words it asks about.
         periods: The dates that it names.
         normaliser: Puts the scores of several spaces on one scale.
@@ -83,19 +86,27 @@ def parse(
     telling = [term for term in all_terms if term not in misleading]
     exact = list(dict.fromkeys(literals(query.question)))
     size = len(exact) + len(set(telling).difference(terms(" ".join(exact))))
-    text = as_put_to(f"{query.question} {lead}".strip(), named)
-    vector = unit_vectors(embedder, [text], "query")[0]
+    asked = as_put_to(f"{query.question} {lead}".strip(), named)
+    asked = attributed(asked, query.speaker) if query.text != query.question else asked
+    vector = unit_vectors(embedder, [asked], "query")[0]
     wanted = [*(telling or all_terms), *exact]
     return replace(
         query,
         vector=vector,
         terms=wanted,
         topic=[word for word in nouns if not misleading.issuperset(terms(word))],
-        literals=dict.fromkeys(exact, 1 / max(size, 1)),
+        literals=_as_keywords(query.question, telling) | dict.fromkeys(exact, 1 / max(size, 1)),
         speakers=_asked_about(query, filled, set(named.values())),
         periods=dates.meant_periods(text, (request.now or latest(trees)).date()),
         normaliser=joint_normaliser(filled, vector, wanted, pool) if len(filled) > 1 else None,
     )
+
+
+def _as_keywords(question: str, wanted: list[str]) -> dict[str, float]:
+    """A few bare words are a search for those words, whatever the embedder makes of them."""
+    said = words(question)
+    is_bare = len(said) <= _KEYWORDS and STOP_WORDS.isdisjoint(said) and not is_question(question)
+    return dict.fromkeys(wanted, _OF_KEYWORDS / len(wanted)) if is_bare and wanted else {}
 
 
 def attributed(query: str, speaker: str | None) -> str:

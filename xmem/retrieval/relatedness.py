@@ -4,19 +4,22 @@ A question that anyone might ask must be matched well:
 
     closeness of the nearest hit + greatest share of the query's terms in one hit >= need
 
-or a hit must hold all of its terms, or a rare one such as a name. Any other query needs no match,
-since a task may turn on a fact that shares nothing with its words, as a dinner does on an allergy.
+or a hit must hold all of its terms, or a rare one such as a name, or it must name a speaker. Any
+other query needs no match, since a task may turn on a fact that shares nothing with its words, as a
+dinner does on an allergy.
 """
 
 from itertools import compress, islice
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 import numpy as np
 
 from xmem.models.classifier import Classifier, Utterance
+from xmem.nodes import Role
 from xmem.retrieval.query import ParsedQuery, Trees, is_pool
 from xmem.retrieval.ranking import Ranking
 from xmem.retrieval.request import ReadRequest
+from xmem.retrieval.speakers import named_speakers
 from xmem.text import stem, words
 from xmem.tree.tree import Tree
 
@@ -52,6 +55,8 @@ def intent_of(request: ReadRequest, trees: Trees, classifier: Classifier) -> Int
 def bears_on(tree: Tree, ranking: Ranking, query: ParsedQuery, need: float) -> bool:
     if not need or not (passages := list(islice(ranking.passages, _HITS))):
         return not need
+    if set(named_speakers(tree, query.question)) - set(get_args(Role)):
+        return True
     cosines = [*tree.log.vectors.vectors(passages) @ query.vector]
     if semantics := list(islice(ranking.semantics, _HITS)):
         cosines += [*tree.semantics.vectors.vectors(semantics) @ query.vector]

@@ -8,7 +8,7 @@ episode that mixes topics doesn't blur them. All of it looks back, so single and
 """
 
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import chain, islice
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from xmem.tree.vectors import VectorIndex
 
 _EPISODE_WEIGHT = 2
 _PASSAGES = 12
-_CENTRE_FROM = 1024
+_CENTRE_MESSAGES = 512
 # The embedder's own centre counts as this many vectors, as the mean of a few is their topic.
 _PRIOR_WEIGHT = 8
 
@@ -44,10 +44,11 @@ class Topics:
         return self._known.vectors(keys)
 
     def _topic(self, key: int) -> np.ndarray:
-        (own,) = self._centred(self._semantics.vectors, [key])
-        if not (keys := list(islice(self._back_from(self._semantics[key].span), _PASSAGES))):
+        span = self._semantics[key].span
+        (own,) = self._centred(self._semantics.vectors, self._semantics.by_message, [key], span)
+        if not (keys := list(islice(self._back_from(span), _PASSAGES))):
             return own
-        passages = self._centred(self._log.vectors, keys)
+        passages = self._centred(self._log.vectors, self._log.passages_of, keys, span)
         weights = (passages @ passages[0] / max(self.scale.centred(1), 0.1)).clip(0, 1)
         return normalised(own + _EPISODE_WEIGHT * normalised(weights @ passages))
 
@@ -60,12 +61,14 @@ class Topics:
         for message in reversed(messages[: messages.index(span.message)]):
             yield from reversed(log.passages_of[message])
 
-    def _centred(self, index: VectorIndex, keys: list[int]) -> np.ndarray:
-        """Less the mean of the first vectors, of which twice as many count at each power of two."""
-        end = min(1 << (keys[0].bit_length() - 1), _CENTRE_FROM)
-        vectors = index.vectors(keys)
+    def _centred(
+        self, index: VectorIndex, by_message: dict[int, list[int]], keys: list[int], span: Span
+    ) -> np.ndarray:
+        """Less the mean over the first messages, twice as many of them at each power of 2."""
+        end = min(1 << (span.message.bit_length() - 1), _CENTRE_MESSAGES)
         if (index, end) not in self._centres:
-            first = index.vectors(filter(index.__contains__, range(end)))
-            total = first.sum(axis=0) + _PRIOR_WEIGHT * np.array(self.scale.centre or 0, np.float32)
+            own = (by_message.get(message, [])[:_PASSAGES] for message in range(end))
+            first = index.vectors(chain.from_iterable(own))
+            total = first.sum(axis=0) + _PRIOR_WEIGHT * np.array(self.scale.centre or 0, "f4")
             self._centres[index, end] = total / (len(first) + _PRIOR_WEIGHT)
-        return normalised(vectors - self._centres[index, end])
+        return normalised(index.vectors(keys) - self._centres[index, end])

@@ -31,7 +31,7 @@ from xmem.text import terms
 PENALTY = 2e-3
 # A benchmark's questions are mostly answered by the turn after the one that matches. A search for
 # a word or a note wants the match itself first, so its own weights may not fall lower.
-FLOORS = {"dense": 0.5, "keyword": 1.5}
+FLOORS = {"dense": 0.5, "keyword": 2.5}
 _FACT_FLOORS = {"keyword": 0.45}
 _FROM_THE_TREE = ("fact_", "has_fact", "episode_")
 _REPORTED = ("recall_at_5", "recall_at_10", "recall_at_20", "recall_cited", "context_tokens")
