@@ -279,7 +279,7 @@ class Memory(Controls):
             budget: As in `recall`.
             speaker: Whose facts to give. Among several speakers, the default is the one with the
                 actor's name, or else all of them.
-            now: The time at which the facts must hold. By default, the latest message's.
+            now: The present, by which states lapse. By default, the latest message's time.
             count_tokens: As in `recall`.
 
         Examples:

@@ -1,10 +1,10 @@
 # @package _global_
-# The paper's retrieval ablations, and three of our own.
+# The paper's retrieval ablations, and one of our own. The variant `uncurated` can be added to the systems.
 defaults:
   - override /dataset: locomo
 
 limit: 400
-systems: [xmem, hierarchy_only, with_stage1, with_stage2, no_tree, dates_unresolved, uncurated]
+systems: [xmem, hierarchy_only, with_stage1, with_stage2, dates_unresolved]
 baseline: xmem
 system:
   hierarchy_only:

@@ -4,14 +4,13 @@ defaults:
   - override /dataset: locomo
 
 limit: 400
-systems:
-  [xmem, flat, xmem_60, xmem_125, xmem_250, xmem_500, flat_60, flat_125, flat_250, flat_500]
+systems: [xmem, flat, xmem_100, xmem_200, xmem_350, xmem_500, flat_100, flat_200, flat_350]
+baseline: [flat, xmem_350]
 system:
-  xmem_60: {base: xmem, settings: {budget: 60, gate: {enabled: false}}}
-  xmem_125: {base: xmem, settings: {budget: 125, gate: {enabled: false}}}
-  xmem_250: {base: xmem, settings: {budget: 250, gate: {enabled: false}}}
+  xmem_100: {base: xmem, settings: {budget: 100, gate: {enabled: false}}}
+  xmem_200: {base: xmem, settings: {budget: 200, gate: {enabled: false}}}
+  xmem_350: {base: xmem, settings: {budget: 350, gate: {enabled: false}}}
   xmem_500: {base: xmem, settings: {budget: 500, gate: {enabled: false}}}
-  flat_60: {base: flat, budget: 60}
-  flat_125: {base: flat, budget: 125}
-  flat_250: {base: flat, budget: 250}
-  flat_500: {base: flat, budget: 500}
+  flat_100: {base: flat, budget: 100}
+  flat_200: {base: flat, budget: 200}
+  flat_350: {base: flat, budget: 350}

@@ -5,6 +5,7 @@ defaults:
 
 retrieval_only: true
 metric: theme_quality
+limit: 15
 systems: [xmem, by_episode, random_moves, no_upkeep]
 baseline: [by_episode, random_moves]
 system:

@@ -10,7 +10,7 @@ with_stage1:
     steps: {semantics: 0, count: 0}
     gate: {enabled: false}
 
-# The budget is the best of experiment=tune_budget, on dev.
+# A larger budget gains nothing on dev: see experiment=tune_budget.
 best_fixed:
   base: xmem
   label: xmem at its best fixed budget, no gate

@@ -3,7 +3,7 @@
 from datetime import timedelta
 
 import pytest
-from conversations import START, random_facts
+from conversations import START, random_facts, turns
 from fakes import HashEmbedder, ScriptedReader
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -50,6 +50,7 @@ def places(text, *said):
     [
         ("What do you remember about me?", []),
         ("Sum up our chats so far", []),
+        ("Please summarise what you know about me", []),
         ("How has my diet changed?", ["diet"]),
         ("Give me an overview of the loft conversion", ["loft", "conversion"]),
         ("When did my diet change?", None),
@@ -109,6 +110,55 @@ def test_a_profile_tells_of_one_speaker_and_of_no_pool():
     memory = vault.memory("ana", pools=["team"])
     assert [item.text for item in memory.profile().items] == ["Ana: I keep bees."]
     assert [item.text for item in memory.profile(speaker="ben").items] == ["Ben: I keep hens."]
+    assert "goats" not in memory.recall("What do you know about me?", gate=False).text
+
+
+def test_a_profile_gives_nothing_that_leans_on_what_no_longer_holds(vault):
+    memory = vault.memory("leaning")
+    memory.add("I have a therapist called Dr Moss. She got me into running.")
+    first, leaning = memory.semantics()
+    assert "Moss" in leaning.text
+    memory.archive(first.id)
+    assert "Moss" not in memory.profile().text
+
+
+def test_facts_that_differ_in_one_noun_are_both_given(vault):
+    memory = vault.memory("nuts")
+    for nut in ("peanuts", "walnuts"):
+        memory.remember(f"My son Theo has a severe allergy to {nut}.")
+    assert len(memory.profile().items) == 2
+
+
+def test_uses_do_not_lift_an_errand_in_the_profile(vault):
+    memory = vault.memory("using")
+    memory.add([YEAR[0], YEAR[2]])
+    job, errand = memory.semantics()
+    for _ in range(3):
+        memory.use(errand.id)
+    assert memory.profile().items[0].id == job.id
+
+
+def test_a_label_gives_away_nothing_of_another_speaker(fake_memory):
+    said = ["Ben: I go to a fertility clinic.", "Ben: My fertility clinic is dear."]
+    fake_memory.add(turns(*said, "Ana: I work at a clinic."))
+    assert "fertility" in fake_memory.themes()[0].text
+    assert fake_memory.profile(speaker="Ana").text == "Ana: I work at a clinic."
+    recall = fake_memory.recall("Tell me what you know about Ben", gate=False, speaker="Ana")
+    assert {item.speaker for item in recall.items} == {"Ben"}
+
+
+def test_an_overview_falls_back_on_messages_that_state_nothing(fake_memory):
+    fake_memory.add("The kiln is booked for May.", extract=False)
+    assert "kiln" in fake_memory.recall("Sum up our chats so far", gate=False).text
+
+
+def test_an_overview_fits_the_readers_window():
+    reader = ScriptedReader(window=200)
+    memory = xmem.open(":memory:", embedder=HashEmbedder(), reader=reader).memory("ana")
+    facts = random_facts(60)
+    memory.add([fact | {"time": START + timedelta(days=n)} for n, fact in enumerate(facts)])
+    assert len(memory.ask("What do you know about me?", 1000).recall.items) > 5
+    assert max(map(reader.count_tokens, reader.prompts)) <= 200
 
 
 @settings(max_examples=20)

@@ -208,7 +208,7 @@ def _about(run: _Run) -> dict[str, Any]:
             "categories": dict(dataset.categories),
             "notes": dict(dataset.notes),
         },
-        "judge": {"template": judge.TEMPLATE, "rules": judge.RULES} if config.judge else None,
+        "judge": judge.PROMPTS if config.judge else None,
         "commit": _commit(),
         "source": source_digest("*", but=_CHANGES_NO_RECORD),
         "parts": run.parts,

@@ -27,7 +27,7 @@ def register(commands: Commands) -> None:
     add = commands.add("profile", _profile, text, options.wide_scope, options.json).add_argument
     add("--budget", type=int, help="the most tokens")
     add("--speaker", help="whose facts to give")
-    add("--now", help="when the facts must hold, such as 2024-03-09")
+    add("--now", help="the present, such as 2024-03-09")
 
     text = "Print an agent's prompt as JSON chat messages."
     add = commands.add("prompt", _prompt, text, options.wide_scope, _asker).add_argument

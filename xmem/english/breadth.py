@@ -24,7 +24,7 @@ _SUBJECTS = ("i", "we", "you", "he", "she", "they")
 _OF_OVERVIEWS = word_set(
     """summary overview recap rundown timeline profile picture story history background life person
     conversation conversations chat chats discussions topics themes things facts details everything
-    anything information memory order"""
+    anything information memory"""
 )
 
 

@@ -159,7 +159,13 @@ def _guess(word: str) -> str:
         return "CD" if word[0].isdigit() else "."
     if "'" in word:
         return "PRP$" if word.endswith("'s") else "AUX"
-    for ending, tag in (("ly", "RB"), ("ed", "VBN")):
+    for ending, tag in (
+        ("ly", "RB"),
+        ("ed", "VBN"),
+        ("rise", "VB"),
+        ("lise", "VB"),
+        ("nise", "VB"),
+    ):
         if word.endswith(ending):
             return tag
     return "NN"

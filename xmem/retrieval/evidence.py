@@ -60,6 +60,7 @@ class SpaceEvidence:
     ranking: Ranking
     settings: Settings
     behind: float = 0.0
+    is_overview: bool = False
 
     @property
     def tree(self) -> Tree:
@@ -73,14 +74,14 @@ class SpaceEvidence:
     @cached_property
     def passages(self) -> list[int]:
         wanted = filter(self.quotes.is_wanted, self.ranking.passages)
-        if self.query.asks.broad and self.settings.selection.enabled:
+        if self.is_overview:
             # The overview has the facts, each once. Prose can only add to a topic.
             return list(filter(self._has_no_facts, wanted)) if self.query.topic else []
         return list(wanted)
 
     def first(self, picked: Sequence[int]) -> list[Evidence]:
         """What the first context is taken from, in order. `picked` are Stage I's semantics."""
-        if self.settings.steps.unit != "part" or self.query.asks.broad:
+        if self.settings.steps.unit != "part" or self.is_overview:
             return [self.quotes.fact(key) for key in picked]
         facts = [self.quotes.fact(key) for key in self._with_decision(picked)]
         # Prose and tool results have no facts to speak for them.

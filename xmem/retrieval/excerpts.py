@@ -15,6 +15,7 @@ from xmem.tree.tree import Tree
 EXCERPT_CHARS = 220
 # Fewer characters are a heading or a bullet's number, and need the sentence that follows.
 _LEAST_CHARS = 60
+# Up to a comma that lies in no number, and leaves more than a few words.
 _PART = re.compile(rf"\S.{{{_LEAST_CHARS},}}?[,;，；](?= \D|[^ -~])(?=.{{30}})|\S.*", re.DOTALL)
 _OF_PASSAGE = 0.3
 _OF_FACT = 1.0

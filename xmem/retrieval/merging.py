@@ -25,6 +25,7 @@ class Selection(NamedTuple):
     ranking: Ranking
     themes: list[int]
     semantics: list[int]
+    is_overview: bool = False
 
 
 @dataclass(frozen=True)
@@ -61,8 +62,8 @@ def with_evidence(
     selections = [each for each in selections if each.ranking.passages]
     best = max((each.ranking.best for each in selections), default=0)
     spaces = [
-        SpaceEvidence(view, query, ranking, settings, best - ranking.best)
-        for view, ranking, _, _ in selections
+        SpaceEvidence(view, query, ranking, settings, best - ranking.best, is_overview)
+        for view, ranking, _, _, is_overview in selections
     ]
     firsts, steps = [], []
     for space, selection in zip(spaces, selections, strict=True):
@@ -71,7 +72,7 @@ def with_evidence(
     # Merging keeps each space's own order, which isn't by score alone.
     first = list(heapq.merge(*firsts, key=_score_gap))
     parts = heapq.merge(*steps, key=lambda step: min(map(_score_gap, step.evidence), default=0))
-    is_broad = query.asks.broad and settings.selection.enabled
+    is_broad = any(each.is_overview for each in selections)
     more = [] if is_broad else _more_facts(spaces, first, settings)
     return replace(
         plan,

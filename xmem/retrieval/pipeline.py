@@ -15,9 +15,9 @@ from xmem.retrieval.features import find_candidates
 from xmem.retrieval.filters import InPrompt
 from xmem.retrieval.gate import Outcome, ungated
 from xmem.retrieval.merging import Plan, Selection, first_context, with_evidence
+from xmem.retrieval.overview import overview
 from xmem.retrieval.parts import ReadParts
 from xmem.retrieval.probe import Probe
-from xmem.retrieval.profile import overview
 from xmem.retrieval.prompt import Prompt, trimmed
 from xmem.retrieval.query import Trees, parse
 from xmem.retrieval.ranking import rank
@@ -69,8 +69,10 @@ def stage_one(
         for view in scope.views:  # a tree through the filter: the memory's own, and each pool's
             found = find_candidates(view, query, settings.ranking.pool)  # by cosine and by BM25
             ranking = rank(view, query, found, parts.ranker, settings.ranking)
-            if query.asks.broad and settings.selection.enabled:
-                selections.append(overview(view, query, ranking, parts.embedder))
+            if settings.selection.enabled and (
+                broad := overview(view, query, ranking, parts.embedder, len(trees) == 1)
+            ):
+                selections.append(broad)
                 continue
             themes = select_themes(view.tree, ranking, parts.selector, settings)
             semantics = select_semantics(view.tree, ranking, themes, parts.selector, settings)
@@ -121,7 +123,8 @@ def recall(plan: Plan, parts: ReadParts, limits: Limits) -> Recall:
 def _empty_context(plan: Plan, parts: ReadParts, limits: Limits, readers: list[Reader]) -> Context:
     """It must fit the budget, and the window of each model that will read it."""
     budget = parts.settings.budget if limits.budget is None else limits.budget
-    budget = min([budget, *map(plan.prompt.room, readers)])
+    # A prompt may rewrite each line's date, which can take a token more.
+    budget = min([budget, *(plan.prompt.room(each) * 9 // 10 for each in readers)])
     count_tokens = limits.count_tokens or parts.reader.count_tokens
     return Context(budget, count_tokens, plan.repeats, in_order=plan.is_broad)
 

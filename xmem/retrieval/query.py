@@ -40,7 +40,7 @@ class ParsedQuery:
         vector: The unit vector of `text`, with "you" for a speaker whom the question names.
         terms: Its stemmed words, less stop words and speakers' names, and its `literals`.
         topic: The nouns that a broad question is about, besides the speakers.
-        literals: Its identifiers, emoji and bare keywords, with the share of the query that each is.
+        literals: Its identifiers, emoji and bare keywords, each with its share of the query.
         speakers: Those whose words it asks about.
         periods: The dates that it names.
         normaliser: Puts the scores of several spaces on one scale.

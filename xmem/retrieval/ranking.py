@@ -15,7 +15,7 @@ import numpy as np
 
 from xmem.curation.importance import HALF_LIFE_DAYS, importance
 from xmem.english.questions import is_decision
-from xmem.nodes import Level
+from xmem.nodes import Level, Semantic
 from xmem.retrieval import history
 from xmem.retrieval.features import Candidates
 from xmem.retrieval.filters import FilteredTree
@@ -173,23 +173,21 @@ def _best_first(keys: list[int], scores: np.ndarray) -> ByKey:
 
 
 def _boost(view: FilteredTree, query: ParsedQuery, key: int, settings: RankingSettings) -> float:
-    decides = query.asks.decision and _states_decision(view.tree, key)
-    return settings.importance * marked(view, key) + _DECISION * decides
-
-
-def marked(view: FilteredTree, key: int) -> float:
-    """What a semantic's weight, uses and pin add to its score.
-
-    Uses level off and wear off, or else what was recalled once would always be.
-    """
-    marks, added = view.tree.semantics[key].marks, 0.0
-    if marks.weight is not None:
-        by_weight = _DOUBLED * math.log2(marks.weight) if marks.weight else -math.inf
-        added += min(max(by_weight, -_MOST_BY_WEIGHT), _MOST_BY_WEIGHT)
+    """Uses level off and wear off, or else what was recalled once would always be."""
+    row = view.tree.semantics[key]
+    marks, marked = row.marks, by_choice(row)
     if marks.last_used:
         idle = days_since(marks.last_used, view.now)
-        added += _MOST_BY_USE * marks.uses / (marks.uses + 1) * 2 ** (-idle / HALF_LIFE_DAYS)
-    return added + _PINNED * marks.pinned
+        marked += _MOST_BY_USE * marks.uses / (marks.uses + 1) * 2 ** (-idle / HALF_LIFE_DAYS)
+    decides = query.asks.decision and _states_decision(view.tree, key)
+    return settings.importance * marked + _DECISION * decides
+
+
+def by_choice(row: Semantic) -> float:
+    """What a semantic's weight and pin add to its score."""
+    weight = 1.0 if row.marks.weight is None else row.marks.weight
+    by_weight = _DOUBLED * math.log2(weight) if weight else -math.inf
+    return min(max(by_weight, -_MOST_BY_WEIGHT), _MOST_BY_WEIGHT) + _PINNED * row.marks.pinned
 
 
 def _fades(

@@ -129,7 +129,8 @@ class Districts:
         What was removed has had a part in other semantics' topic vectors, so then none does.
         """
         self.changed.clear()
-        for number in list(self._built)[: None if after_removal else -_KEPT_BUILT]:
+        built = list(self._built)
+        for number in built if after_removal else built[:-_KEPT_BUILT]:
             self._unbuild(number)
 
     def _build(self, number: int) -> District:

@@ -64,7 +64,10 @@ class Topics:
     def _centred(
         self, index: VectorIndex, by_message: dict[int, list[int]], keys: list[int], span: Span
     ) -> np.ndarray:
-        """Less the mean over the first messages, twice as many of them at each power of 2."""
+        """Less the mean over the first messages, which grows only at each power of 2.
+
+        So later messages never change a vector, and the centroids that rest on it.
+        """
         end = min(1 << (span.message.bit_length() - 1), _CENTRE_MESSAGES)
         if (index, end) not in self._centres:
             own = (by_message.get(message, [])[:_PASSAGES] for message in range(end))

@@ -62,6 +62,9 @@ Answer to grade: {answer}
 For each item of the answer, in the answer's order, give the number of the same event, or 0 if \
 there is none. Reply with the numbers alone, separated by commas."""
 
+PROMPTS = {"template": TEMPLATE, "rules": RULES, "point": POINT_TEMPLATE, "order": ORDER_TEMPLATE}
+"""For a run's record."""
+
 # The word must stand alone or end a clause: "No information is given" is no verdict.
 _VERDICT = re.compile(r"\W*(?:(?:answer|verdict)\W+)?(yes|no)[*_\"'` ]*(?:$|[.,!;:\n])", re.I)
 _BOTH = re.compile(r"\W*(?:yes\W+(?:or\W+)?no|no\W+(?:or\W+)?yes)\W*$", re.I)
