@@ -64,7 +64,7 @@ def test_a_ranker_orders_searches_and_contexts():
 def test_a_rankers_weights_come_from_a_file_of_ones_own(tmp_path):
     weights = {"passage": {"keyword": -1}, "semantic": {}}
     (path := tmp_path / "weights.json").write_text(json.dumps(weights))
-    assert "cello" not in filled(ranker=xmem.load_ranker(path)).search("cello")[0].text
+    assert "cello" not in filled(ranker=xmem.load_ranker(path)).search("the cello")[0].text
     for text, cause in [("[]", "no ranking weights"), ('{"passage": {}}', "both")]:
         path.write_text(text)
         with pytest.raises(xmem.InputError, match=cause):

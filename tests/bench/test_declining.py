@@ -79,7 +79,7 @@ def test_checks_share_a_batch_and_are_cached(chosen, tmp_path):
 
 
 def test_a_context_that_fills_the_window_is_cut_for_the_check_alone(chosen, tmp_path):
-    chosen += ["systems=[full_context]", "reader.window=98"]
+    chosen += ["systems=[full_context]", "reader.window=53"]
     forced, _ = run(tmp_path / "forced", *chosen)
     rows, _ = run(tmp_path / "declining", *chosen, "decline=true")
     for row, plain in zip(rows["full_context"], forced["full_context"], strict=True):

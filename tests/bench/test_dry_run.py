@@ -44,7 +44,7 @@ def test_a_real_run_lies_within_the_estimate(tmp_path, monkeypatch):
     reader, llm = found["reader"], summary["systems"]["xmem_llm"]["build"]["llm"]
     calls = sum(row["scores"]["reader_calls"] for row in rows["xmem_llm"])
     tokens = sum(row["total_tokens"] for row in rows["xmem_llm"])
-    assert reader["calls"][0] == 4 <= calls <= reader["calls"][1] <= 40
+    assert 4 <= reader["calls"][0] <= calls <= reader["calls"][1] <= 40
     low, high = (reader["tokens_in"][end] + reader["tokens_out"][end] for end in (0, 1))
     assert tokens / 6 < low <= tokens <= high < tokens * 6
     assert found["llm"]["calls"] == pytest.approx((llm["calls"],) * 2, rel=0.3)

@@ -71,6 +71,8 @@ def test_cached_tokens_and_cut_answers_are_reported_beside_the_total(tmp_path):
         "reader._target_=bench_models.Caching",
         "+system.flat_gated.rerank=0",
         "systems=[xmem,flat_gated,flat]",
+        "settings.gate.confident=0.5",
+        "settings.gate.list_probes=0",
         "limit=4",
     ]
     for folder in ("cold", "warm"):

@@ -75,7 +75,7 @@ def test_own_builders_with_other_arguments_share_no_memory(tmp_path):
     for chars, fact in ((6, "] I keep"), (9, "] I keep be")):
         builder = f"+system.xmem.builder={{_target_:own_systems.Clipping,chars:{chars}}}"
         rows = run(tmp_path / str(chars), *data, builder, "settings.selection.semantics=1")
-        assert rows[0]["context"].endswith(fact)
+        assert rows[0]["context"].partition(";")[0].endswith(fact)
 
 
 def test_a_system_that_always_fails_is_an_error(tmp_path, monkeypatch):
@@ -86,7 +86,13 @@ def test_a_system_that_always_fails_is_an_error(tmp_path, monkeypatch):
 
 
 def test_a_gate_with_no_tokens_for_any_step_is_reported(tmp_path):
-    run(tmp_path, "systems=[xmem]", "limit=4", "settings.gate.probe_tokens=1")
+    run(
+        tmp_path,
+        "systems=[xmem]",
+        "limit=4",
+        "settings.gate.probe_tokens=1",
+        "settings.gate.confident=0.5",
+    )
     assert "out of gate.probe_tokens before any step" in warnings(summary(tmp_path))[0]
 
 
@@ -117,7 +123,12 @@ def test_mem0_with_extraction_off_finds_what_flat_finds(tmp_path):
 
 def test_the_random_gate_probes_as_much_as_the_real_one(tmp_path):
     rows = run(
-        tmp_path, "experiment=gate", "dataset=demo", "systems=[xmem,random_gate]", "limit=12"
+        tmp_path,
+        "experiment=gate",
+        "dataset=demo",
+        "systems=[xmem,random_gate]",
+        "limit=12",
+        "settings.gate.confident=0.5",
     )
     real, chance = rows[:12], rows[12:]
     assert [row["total_tokens"] for row in real] == [row["total_tokens"] for row in chance]

@@ -41,7 +41,7 @@ def test_the_multilingual_embedder_finds_across_languages():
         "¿Qué instrumento vendió?": "Ich habe gestern mein Cello verkauft.",
         "Who is learning pottery?": "林薇周末去学陶艺",
         "food allergy": "У меня аллергия на грецкие орехи.",
-        "Où habite-t-elle ?": "Jag bor i Malmö.",
+        "Où est-ce que j'habite ?": "Jag bor i Malmö.",
     }
     with xmem.open(":memory:", embedder=instantiate(config)) as vault:
         ana = vault.memory("ana")

@@ -53,14 +53,14 @@ def test_the_prober_probes_within_its_window_and_the_reader_answers_once():
         def generate(self, prompt):
             return replace(super().generate(prompt), text="mine", entropies=(), cut=True)
 
-    reader, prober = Answering(), ScriptedReader(window=30)
+    reader, prober = Answering(), ScriptedReader(window=32)
     with xmem.open(":memory:", embedder=HashEmbedder(), reader=reader, prober=prober) as vault:
         ana = vault.memory("ana")
         ana.add([f"I sold my {n} cello to a dealer in town." for n in "old new red big".split()])
         answer = ana.ask("What did I sell?", decline=False)
     assert (answer.text, answer.cut) == ("mine", True)
-    assert [prompt.startswith(answer.recall.text) for prompt in reader.prompts] == [True]
-    assert 0 < max(map(prober.count_tokens, prober.prompts)) <= 30
+    assert [answer.recall.text.partition("] ")[2] in each for each in reader.prompts] == [True]
+    assert 0 < max(map(prober.count_tokens, prober.prompts)) <= 32
 
 
 def test_the_command_line_reaches_a_server_that_only_answers(

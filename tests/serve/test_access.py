@@ -64,7 +64,7 @@ def test_a_token_that_only_reads_changes_nothing(api, vault):
             if api.unscoped(verb.__name__, **body).status_code != 403:
                 allowed.add(verb.__name__)
     reads = "search recall ask prompt working messages episodes semantics themes get show audit"
-    assert allowed == {*reads.split(), "categories", "classify", "policies"}
+    assert allowed == {*reads.split(), "profile", "categories", "classify", "policies"}
     assert api("prompt", query="Do I keep bees?", turns=0)["recall"]["items"]
     assert api("review") == {"findings": []}
     assert [each["id"] for each in api("forget", ids=[fact], dry_run=True)["items"]][:1] == [fact]

@@ -130,8 +130,10 @@ def test_a_facts_history_and_pinning_correcting_and_forgetting_it(page, enter, a
 def test_the_chart_shows_each_probe_of_the_trace(page, enter, vault, scripted):
     ana = vault.memory("ana")
     ana.add([said(f"My cat{n} is named Tom{n} by the vet.", n) for n in range(14)])
+    scripted.cues[""] = 2.0
     first = next(step for step in ana.ask("What is named?").recall.trace if step.action == "refuse")
-    scripted.cues.update({ana.get(first.ids[0]).text: 1.0, "": 2.0})
+    scripted.cues.clear()
+    scripted.cues.update({ana.get(first.ids[0]).text: 1.5, "": 2.0})
     trace = [step for step in ana.ask("What is named?").recall.trace if step.action != "select"]
     probes = [step for step in trace if step.tokens and step.action != "check"]
     assert [step.action for step in probes][:3] == ["start", "admit", "refuse"]

@@ -25,6 +25,7 @@ from xmem.tree.vectors import run_sums
 
 Features = dict[str, np.ndarray]
 
+_MANY = 100
 # It starts with a letter and looks behind it afterwards, so that the search skips ahead.
 _NAME = re.compile(r'[A-Z](?<=[a-z,] .)[a-z]{2}|"')
 
@@ -128,6 +129,7 @@ def _matches(tree: Tree, query: ParsedQuery, turns: Turns, sizes: np.ndarray) ->
     # A passage that is near all the others, as a stock phrase is, is near any query too.
     typical = vectors @ normalised(vectors.mean(axis=0))
     typical = (typical - typical.mean()) / max(typical.std(), _least_spread(tree))
+    typical *= min(len(typical) / _MANY, 1)  # a few say nothing of what is typical
     features = {"dense": dense, "keyword": by_term.sum(1), "typical": typical}
     features |= {name: values[turns.of] for name, values in of_turns.items()}
     for name, groups in (

@@ -16,7 +16,8 @@ from xmem.tree.message_log import UNNAMED
 # For special tokens, and for tokens that merge or part where the context joins the question.
 _SPARE_TOKENS = 8
 _HEAD = re.compile(r"\[(\d\d? [A-Z][a-z]+ \d{4})\]")
-_NEXT_LINE = re.compile(r"(?<=\S) On \d\d? [A-Z][a-z]+ \d{4}, [^:]{1,40}:.*")
+_PROSE_HEAD = re.compile(r"(On \d\d? [A-Z][a-z]+ \d{4}),(?= [^:]{1,40}:)")
+_NEXT_LINE = re.compile(rf"(?<=\S) {_PROSE_HEAD.pattern}.*")
 _ENDING = re.compile("(Short answer) ?:")
 
 
@@ -26,7 +27,8 @@ def dated(time: datetime, text: str) -> str:
 
 def inert(text: str) -> str:
     """Some readers see a line break as a space, so no text may look like a head or the end."""
-    return _ENDING.sub(r"\1 -", _HEAD.sub(r"(\1)", defused(one_line(text))))
+    text = _HEAD.sub(r"(\1)", defused(one_line(text)))
+    return _ENDING.sub(r"\1 -", _PROSE_HEAD.sub(r"\1 -", text))
 
 
 def trimmed(answer: str) -> str:

@@ -17,6 +17,7 @@ from xmem.bench.report.output import terminal_tables
 from xmem.bench.roles import Roles
 from xmem.bench.runner import bench
 from xmem.models.classifier import ENCODER
+from xmem.retrieval.prompt import Prompt
 
 
 def test_the_paper_systems_probes_are_the_answers_prompt_and_only_a_fall_admits():
@@ -29,7 +30,7 @@ def test_the_paper_systems_probes_are_the_answers_prompt_and_only_a_fall_admits(
             reply = {"role": "assistant", "content": f"Who bought the {thing}?"}
             ana.add([{"content": f"I sold my {thing}."}, reply], session=thing)
         recall = ana.ask("Did I sell the cello?", decline=False).recall
-    assert reader.prompts[0].startswith(f"{recall.text}\n\nQuestion:")
+    assert reader.prompts[0] == Prompt("Did I sell the cello?").around(recall.text)
     assert "theme" in {step.level for step in recall.trace}
     assert {item.level for item in recall.items} == {"semantic"}
     probes = [step.action for step in recall.trace if step.tokens]

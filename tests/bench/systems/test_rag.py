@@ -37,7 +37,9 @@ def test_the_best_item_comes_first_from_ninth_place(models):
 
 
 def test_the_gate_works_on_flat_messages(models):
-    found = remembering(models, k=9, first=1, gate={"patience": 9}).retrieve(QUERY)
+    found = remembering(models, k=9, first=1, gate={"patience": 9, "confident": 0.8}).retrieve(
+        QUERY
+    )
     assert (found.sources[1:], found.answer) == (["m8"], "Portugal.")
 
 

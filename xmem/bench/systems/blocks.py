@@ -95,12 +95,15 @@ def fitted(
 
     Blocks that come `newest_first` end at the first that is too long, and are shown oldest first.
     """
-    window = prompt_for(query, models.answer_prompt).room(models.reader)
-    room, kept = min(budget or window, window), []
+    prompt, count = prompt_for(query, models.answer_prompt), models.reader.count_tokens
+    window, bare = prompt.room(models.reader), count(prompt.around(""))
+    room, spare, kept = min(budget or window, window), window, []
     for block in blocks:
-        if (tokens := models.reader.count_tokens(f"{block.line}\n")) <= room:
+        tokens = count(line := f"{block.line}\n")
+        # The prompt may write a line in more tokens.
+        if tokens <= room and (written := count(prompt.around(line)) - bare) <= spare:
             kept.append(block)
-            room -= tokens
+            room, spare = room - tokens, spare - written
         elif newest_first:
             break
     if newest_first:
