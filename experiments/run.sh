@@ -10,18 +10,9 @@ keep() {
   cp "$1/scores.csv" "experiments/$2/"
 }
 
-all="tune_flat_strong tune_budget main all_conversations baselines full_context ablation structure
-  gate budget growth rough abstention histories longmemeval supersession other_reader builders"
-for name in ${*:-$all}; do
-  if [ "$name" = growth ]; then
-    for percent in 25 50 75 100; do
-      xmem bench experiment=growth "history=${percent}e-2" "out=runs/growth_$percent"
-      keep "runs/growth_$percent" "growth_$percent"
-    done
-  else
-    xmem bench "experiment=$name" launcher=joblib "out=runs/$name"
-    keep "runs/$name" "$name"
-  fi
+for name in ${*:-main budget ablation longmemeval beam themes histories larger_reader}; do
+  xmem bench "experiment=$name" launcher=joblib "out=runs/$name"
+  keep "runs/$name" "$name"
 done
 
 python - <<'PLOT'
