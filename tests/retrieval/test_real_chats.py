@@ -44,11 +44,11 @@ def test_a_word_finds_its_own_message_first(busy):
         ["moth: KATE", "zed: what", "moth: kate you have to see this"],
     ],
 )
-def test_a_speaker_is_found_by_what_the_chat_calls_them(fake_memory, naming):
-    fake_memory.add(turns(*naming), "first")
+def test_a_speaker_is_found_by_what_the_chat_calls_them(memory, naming):
+    memory.add(turns(*naming), "first")
     for name in ("zed", "moth"):
-        fake_memory.add({"name": name, "content": "I work as a glazier."}, name)
-    assert fake_memory.search("Where does Kate work?")[0].speaker == "zed"
+        memory.add({"name": name, "content": "I work as a glazier."}, name)
+    assert memory.search("Where does Kate work?")[0].speaker == "zed"
 
 
 def test_a_name_is_found_in_a_handle_but_not_in_talk_of_a_third_person(fake_memory):

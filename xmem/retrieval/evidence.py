@@ -85,12 +85,12 @@ class SpaceEvidence:
             return [self.quotes.fact(key) for key in picked]
         facts = [self.quotes.fact(key) for key in self._with_decision(picked)]
         # Prose and tool results have no facts to speak for them.
-        # Between people, the rest of a message explains its facts. To an assistant it is mostly
-        # requests and pasted text, which mislead a reader.
         if any(map(self._is_prose, self.passages[: _LEADING if self.query.asks.reply else 1])):
             parts = self.quotes.excerpts(self.passages[:_PROSE_PASSAGES])[:_PROSE_EXCERPTS]
             return [*(self.quotes.passage(*part).finished() for part in parts), *facts]
         leading = list(takewhile(self._has_no_facts, self.passages[:_LEADING]))
+        # Between people, the rest of a message explains its facts. To an assistant it is mostly
+        # requests and pasted text, which mislead a reader.
         leading += filter(self._is_to_people, self.passages[len(leading) : _TO_PEOPLE])
         unspoken = [
             k for k in self.passages[:_UNSPOKEN] if self._has_no_facts(k) and k not in leading
