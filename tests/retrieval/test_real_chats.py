@@ -4,6 +4,7 @@ from datetime import date, timedelta
 
 import pytest
 from conversations import START, demo_messages, turns
+from fakes import HashEmbedder
 
 import xmem
 from xmem.data.own import demo
@@ -56,6 +57,14 @@ def test_a_name_is_found_in_a_handle_but_not_in_talk_of_a_third_person(fake_memo
     fake_memory.add(turns(*said))
     with fake_memory._spaces.own.reading() as tree:
         assert named_speakers(tree, "Did Kaan meet Owen?") == {"kaan": "kaan26"}
+
+
+def test_the_word_user_is_no_name():
+    embedder = HashEmbedder()
+    memory = xmem.open(":memory:", embedder=embedder).memory("ana")
+    memory.add("I wrote the login page.")
+    memory.search("What is left of user registration?")
+    assert embedder.seen[-1] == "What is left of user registration?"
 
 
 def test_a_speakers_name_does_not_drown_out_the_topic(memory):

@@ -13,7 +13,7 @@ from xmem.english.wording import says_i
 from xmem.models.embedder import Embedder, unit_vectors
 from xmem.retrieval.normaliser import Normaliser, joint_normaliser
 from xmem.retrieval.request import ReadRequest
-from xmem.retrieval.speakers import as_put_to, named_speakers, speakers_of
+from xmem.retrieval.speakers import as_put_to, named_speakers, proper, speakers_of
 from xmem.text import STOP_WORDS, is_question, literals, terms, words
 from xmem.tree.message_log import UNNAMED, folded
 from xmem.tree.tree import Tree
@@ -86,7 +86,7 @@ def parse(
     telling = [term for term in all_terms if term not in misleading]
     exact = list(dict.fromkeys(literals(query.question)))
     size = len(exact) + len(set(telling).difference(terms(" ".join(exact))))
-    asked = as_put_to(f"{query.question} {lead}".strip(), named)
+    asked = as_put_to(f"{query.question} {lead}".strip(), proper(named))
     asked = attributed(asked, query.speaker) if query.text != query.question else asked
     vector = unit_vectors(embedder, [asked], "query")[0]
     wanted = [*(telling or all_terms), *exact]

@@ -10,16 +10,15 @@ dinner does on an allergy.
 """
 
 from itertools import compress, islice
-from typing import NamedTuple, get_args
+from typing import NamedTuple
 
 import numpy as np
 
 from xmem.models.classifier import Classifier, Utterance
-from xmem.nodes import Role
 from xmem.retrieval.query import ParsedQuery, Trees, is_pool
 from xmem.retrieval.ranking import Ranking
 from xmem.retrieval.request import ReadRequest
-from xmem.retrieval.speakers import named_speakers
+from xmem.retrieval.speakers import named_speakers, proper
 from xmem.text import stem, words
 from xmem.tree.tree import Tree
 
@@ -55,7 +54,7 @@ def intent_of(request: ReadRequest, trees: Trees, classifier: Classifier) -> Int
 def bears_on(tree: Tree, ranking: Ranking, query: ParsedQuery, need: float) -> bool:
     if not need or not (passages := list(islice(ranking.passages, _HITS))):
         return not need
-    if set(named_speakers(tree, query.question)) - set(get_args(Role)):
+    if proper(named_speakers(tree, query.question)):
         return True
     cosines = [*tree.log.vectors.vectors(passages) @ query.vector]
     if semantics := list(islice(ranking.semantics, _HITS)):

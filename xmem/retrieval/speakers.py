@@ -5,9 +5,11 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from itertools import islice
+from typing import get_args
 
 from xmem.english.phrases import addresses, is_name
 from xmem.english.questions import introduces
+from xmem.nodes import Role
 from xmem.text import terms, words
 from xmem.tree.memo import until_removal
 from xmem.tree.message_log import folded
@@ -63,6 +65,11 @@ def named_speakers(tree: Tree, query: str) -> dict[str, str]:
         if (word := word.lower()) not in found and (name := _called(tree, word, known.names)):
             found[word] = name
     return found
+
+
+def proper(names: Collection[str]) -> set[str]:
+    """Without those such as "user", which speakers with no name go by and are common words too."""
+    return set(names).difference(get_args(Role))
 
 
 def as_put_to(query: str, names: Collection[str]) -> str:
