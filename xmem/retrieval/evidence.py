@@ -91,7 +91,7 @@ class SpaceEvidence:
         leading = list(takewhile(self._has_no_facts, self.passages[:_LEADING]))
         # Between people, the rest of a message explains its facts. To an assistant it is mostly
         # requests and pasted text, which mislead a reader.
-        leading += filter(self._is_to_people, self.passages[len(leading) : _TO_PEOPLE])
+        leading += filter(self.quotes.is_to_people, self.passages[len(leading) : _TO_PEOPLE])
         unspoken = [
             k for k in self.passages[:_UNSPOKEN] if self._has_no_facts(k) and k not in leading
         ]
@@ -140,9 +140,6 @@ class SpaceEvidence:
 
     def _is_prose(self, passage: int) -> bool:
         return self._has_no_facts(passage) and self.quotes.is_long(passage)
-
-    def _is_to_people(self, passage: int) -> bool:
-        return self.tree.log.is_to_people(self.tree.log.message_of(passage))
 
     def _with_decision(self, picked: Sequence[int]) -> list[int]:
         """If the best fact lies in a few turns that end in a conclusion, they come first, whole.

@@ -47,7 +47,7 @@ class Plan:
     category: str | None = None
     widened: bool = False
     is_related: bool = False
-    is_broad: bool = False
+    is_overview: bool = False
     """The first context is an overview: it fills the budget, and goes by time."""
 
     def has_enough(self, settings: Settings) -> bool:
@@ -72,8 +72,8 @@ def with_evidence(
     # Merging keeps each space's own order, which isn't by score alone.
     first = list(heapq.merge(*firsts, key=_score_gap))
     parts = heapq.merge(*steps, key=lambda step: min(map(_score_gap, step.evidence), default=0))
-    is_broad = any(each.is_overview for each in selections)
-    more = [] if is_broad else _more_facts(spaces, first, settings)
+    is_overview = any(each.is_overview for each in selections)
+    more = [] if is_overview else _more_facts(spaces, first, settings)
     return replace(
         plan,
         themes=tuple(f"{s.view.prefix}theme:{key}" for s in selections for key in s.themes),
@@ -83,7 +83,7 @@ def with_evidence(
         repeats=_repeats(spaces, query, settings),
         category=scope.category,
         widened=scope.is_widened,
-        is_broad=is_broad,
+        is_overview=is_overview,
     )
 
 
@@ -91,7 +91,7 @@ def first_context(
     plan: Plan, empty: Context, steps: list[Step], settings: Settings
 ) -> tuple[Context, list[Step], list[Decision]]:
     """The selected semantics that fit. With none, the best step that fits takes their place."""
-    context = empty.filled(plan.first, None if plan.is_broad else settings.selection.semantics)
+    context = empty.filled(plan.first, None if plan.is_overview else settings.selection.semantics)
     chosen: dict[Level, list[str]] = {"theme": list(plan.themes)}
     for each in context.items:
         chosen.setdefault(each.level, []).append(each.id)

@@ -48,7 +48,7 @@ def ask(
     outcome = stage_two(plan, parts, limits, to_answer=True)
     answer = _answer(plan, outcome, parts)
     # An overview has no one answer that could be missing.
-    is_checked = may_decline and not (plan.is_broad and plan.is_related)
+    is_checked = may_decline and not (plan.is_overview and plan.is_related)
     return checked(answer, plan.prompt, parts.reader) if is_checked else answer
 
 
@@ -126,7 +126,7 @@ def _empty_context(plan: Plan, parts: ReadParts, limits: Limits, readers: list[R
     # A prompt may rewrite each line's date, which can take a token more.
     budget = min([budget, *(plan.prompt.room(each) * 9 // 10 for each in readers)])
     count_tokens = limits.count_tokens or parts.reader.count_tokens
-    return Context(budget, count_tokens, plan.repeats, in_order=plan.is_broad)
+    return Context(budget, count_tokens, plan.repeats, in_order=plan.is_overview)
 
 
 def _answer(plan: Plan, outcome: Outcome, parts: ReadParts) -> Answer:

@@ -138,8 +138,11 @@ class Quotes:
 
     def is_long(self, passage: int) -> bool:
         """Between people, the rest of a message explains its facts, so more of it is given."""
-        is_to_people = self.tree.log.is_to_people(self.tree.log.message_of(passage))
-        return position(self.tree, passage).size > (_TO_PEOPLE if is_to_people else EXCERPT_CHARS)
+        most = _TO_PEOPLE if self.is_to_people(passage) else EXCERPT_CHARS
+        return position(self.tree, passage).size > most
+
+    def is_to_people(self, passage: int) -> bool:
+        return self.tree.log.is_to_people(self.tree.log.message_of(passage))
 
     def _best_fact(self, passage: int) -> Span | None:
         scores, graph = self.ranking.semantics, self.tree.semantics

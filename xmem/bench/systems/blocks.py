@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import groupby
 from typing import TypeVar
 
 from xmem.bench.metered import Models
@@ -36,6 +37,11 @@ class Block:
     @property
     def line(self) -> str:
         return dated(self.messages[0].time, self.body)
+
+
+def days(messages: Iterable[Message]) -> list[list[Message]]:
+    """The runs of messages of one session and day."""
+    return [list(day) for _, day in groupby(messages, lambda m: (m.session, m.time.date()))]
 
 
 def runs(parts: Iterable[T], limit: int, size: Callable[[T], int]) -> list[list[T]]:

@@ -10,7 +10,7 @@ from pydantic import NonNegativeInt, PositiveInt, SkipValidation, validate_call
 
 from xmem.bench.metered import Models
 from xmem.bench.systems import Retrieved
-from xmem.bench.systems.blocks import Block, fitted, prompt_for, runs, short_sentences
+from xmem.bench.systems.blocks import Block, days, fitted, prompt_for, runs, short_sentences
 from xmem.data.benchmark import Query
 from xmem.hierarchy.embedding import passage_text
 from xmem.inputs import parse_messages
@@ -162,8 +162,9 @@ def _cut(message: Message, chars: int) -> list[Message]:
 
 
 def _chunks(messages: Sequence[Message], size: int) -> list[list[Message]]:
-    days = [list(day) for _, day in groupby(messages, lambda m: (m.session, m.time.date()))]
-    return [day[start : start + size] for day in days for start in range(0, len(day), size)]
+    return [
+        day[start : start + size] for day in days(messages) for start in range(0, len(day), size)
+    ]
 
 
 def _embedded(chunk: list[Message]) -> list[str]:

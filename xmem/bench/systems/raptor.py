@@ -12,7 +12,15 @@ from pydantic import NonNegativeInt, PositiveInt, SkipValidation, validate_call
 
 from xmem.bench.metered import Models
 from xmem.bench.systems import Retrieved
-from xmem.bench.systems.blocks import Block, fitted, is_excerpted, prompt_for, runs, short_sentences
+from xmem.bench.systems.blocks import (
+    Block,
+    days,
+    fitted,
+    is_excerpted,
+    prompt_for,
+    runs,
+    short_sentences,
+)
 from xmem.bench.systems.mixtures import DIMENSIONS, soft_clusters
 from xmem.bench.systems.rag import keyword_scores, query_text, standard
 from xmem.data.benchmark import Query
@@ -125,7 +133,7 @@ class Raptor:
     def _leaves(self, messages: Sequence[Message]) -> list[Node]:
         """Short messages share a leaf. A long one starts a leaf, and goes on in the next."""
         count, leaves = self._models.reader.count_tokens, []
-        for _, day in groupby(messages, _day):
+        for day in days(messages):
             parts: list[Node] = []
             for message in day:
                 texts = short_sentences(message.content, self._leaf, count)
@@ -184,10 +192,6 @@ class Raptor:
         return [sentence for sentence in sentences if sentence in chosen]
 
 
-def _day(message: Message) -> Any:
-    return message.session, message.time.date()
-
-
 def _terms(node: Node) -> set[str]:
     return {term for sentence in node for term in terms(sentence.said.content)}
 
@@ -201,7 +205,7 @@ def _blocks(node: Node) -> list[Block]:
     parts = (each.said for each in node)
     turns = (list(own) for _, own in groupby(parts, lambda said: (said.id, said.speaker)))
     joined = [replace(own[0], content=" ".join(said.content for said in own)) for own in turns]
-    return [Block.of(list(day)) for _, day in groupby(joined, _day)]
+    return [Block.of(day) for day in days(joined)]
 
 
 def _body(node: Node) -> str:
