@@ -26,7 +26,7 @@ ana = vault.memory("ana")
 # The paths start inside the package. A name that ends in a dot is shown without its methods.
 SECTIONS = {
     "Vaults": "Vault check backup reembed storage.tokens.Tokens storage.tokens.Token.",
-    "Memories": "Memory retrieval.request.Options",
+    "Memories": "Memory retrieval.request.Options where.Where",
     "Chat files": "read_chat Chat",
     "Results": """Item Recall Decision Answer AgentPrompt results.Ids Added Forgotten
         results.Preview Mention Story Finding results.Page Fault Growth Policy Operation""",

@@ -35,6 +35,7 @@ from xmem.retrieval.search import search
 from xmem.space_set import SpaceSet, qualified, qualified_ids
 from xmem.tree.listing import Listing
 from xmem.tree.tree import Tree
+from xmem.where import Where, parse_where
 
 _log = logging.getLogger(__name__)
 
@@ -339,13 +340,13 @@ class Memory(Controls):
                 self.use(made.recall.items, now=now)
         return made
 
-    def messages(self) -> list[Item]:
+    def messages(self, *, where: Where | None = None) -> list[Item]:
         """All messages, in the order stored."""
-        return self.page("message").items
+        return self.page("message", where=where).items
 
-    def episodes(self) -> list[Item]:
+    def episodes(self, *, where: Where | None = None) -> list[Item]:
         """All episodes. An episode's `text` is its summary, and its `children` are its messages."""
-        return self.page("episode").items
+        return self.page("episode", where=where).items
 
     def semantics(
         self,
@@ -353,16 +354,17 @@ class Memory(Controls):
         history: bool = False,
         as_of: datetime | str | None = None,
         now: datetime | str | None = None,
+        where: Where | None = None,
     ) -> list[Item]:
         """The current semantics, or those that held at `as_of`, or with `history` all of them.
 
         States lapse up to `now`, which by default is the time of the latest message.
         """
-        return self.page("semantic", history=history, as_of=as_of, now=now).items
+        return self.page("semantic", history=history, as_of=as_of, now=now, where=where).items
 
-    def themes(self) -> list[Item]:
+    def themes(self, *, where: Where | None = None) -> list[Item]:
         """All themes. A theme's `text` is its label, and its `children` are its semantics."""
-        return self.page("theme").items
+        return self.page("theme", where=where).items
 
     def page(
         self,
@@ -375,16 +377,19 @@ class Memory(Controls):
         history: bool = False,
         as_of: datetime | str | None = None,
         now: datetime | str | None = None,
+        where: Where | None = None,
     ) -> Page[Item]:
         """Up to `limit` items of a level from `offset` on, and the total. The rest aren't built.
 
-        With `of`, an item's id, it lists only what holds that item or lies in it. `history`,
-        `as_of` and `now` are as in `semantics`.
+        With `of`, an item's id, it lists only what holds that item or lies in it. With `where`,
+        it lists what stands on a message that meets the conditions. `history`, `as_of` and `now`
+        are as in `semantics`.
         """
         check_choice("level", level, get_args(Level))
         check_count("offset", offset)
         check_count("limit", limit)
-        listing = Listing(level, history, parse_time(as_of, "as_of"), parse_time(now))
+        times = parse_time(as_of, "as_of"), parse_time(now)
+        listing = Listing(level, history, *times, parse_where(where))
         home, local = (None, None) if of is None else self._spaces.locate(of)
         found: list[Item] = []
         total, step = 0, -1 if reverse else 1

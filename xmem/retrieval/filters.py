@@ -47,7 +47,8 @@ class FilteredTree:
     @cached_property
     def sees_all(self) -> bool:
         is_given = self.given.semantics or self.given.chars
-        return self._window == _ALL_TIME and self.request.category is None and not is_given
+        is_filtered = self.request.category is not None or self.request.where
+        return self._window == _ALL_TIME and not (is_filtered or is_given)
 
     @cached_property
     def messages(self) -> list[int]:
@@ -63,12 +64,16 @@ class FilteredTree:
         window = self._window
         return window == _ALL_TIME or window[0] <= time.timestamp() <= window[1]
 
+    def sees_message(self, said: Message) -> bool:
+        where = self.request.where
+        return self.in_time(said.time) and (not where or self.tree.log.meets(said, where))
+
     def sees_span(self, span: Span) -> bool:
         if self.sees_all:
             return True
         said = self.tree.log.messages[span.message]
         shown = self.given.chars.get(self.prefix + said.id, 0)
-        return self.in_time(said.time) and span.start >= shown
+        return self.sees_message(said) and span.start >= shown
 
     def sees_row(self, key: int) -> bool:
         if self.sees_all:
@@ -132,9 +137,10 @@ class FilteredTree:
             found = replace(
                 found, text=row.text, time=said.time, speaker=said.speaker, session=said.session
             )
-        if self._window == _ALL_TIME:
+        if self._window == _ALL_TIME and not self.request.where:
             return found
-        rows = [r for r in self.tree.semantics.wordings(row.key) if self.in_time(r.valid_from)]
+        log, rows = self.tree.log, self.tree.semantics.wordings(row.key)
+        rows = [each for each in rows if self.sees_message(log.messages[each.span.message])]
         messages = sorted({span.message for each in rows for span in each.spans})
         found = replace(found, sources=tuple(self.tree.log.messages[key].id for key in messages))
         if self.request.as_of is None:

@@ -42,8 +42,8 @@ def judge(view: FilteredTree, query: ParsedQuery, hits: Iterable[int]) -> Verdic
         if found == line == [last] and view.holds(last):
             continue
         meant = _meant(view, query, line)
-        if not meant and (view.request.since or view.request.until):
-            continue  # what followed lies outside the range that was asked for
+        if not meant and view.request.is_of_part:
+            continue  # what followed lies outside the part that was asked for
         verdict.heirs |= {key: found[0] for key in meant if key != found[0]}
         for key in found:
             if key in meant:

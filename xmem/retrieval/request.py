@@ -8,6 +8,7 @@ from typing import TypedDict
 
 from xmem.errors import InputError
 from xmem.inputs import check_query, parse_name, parse_time
+from xmem.where import Conditions, Where, parse_where
 
 When = datetime | str | None
 AUTO = "auto"
@@ -24,6 +25,8 @@ class Options(TypedDict, total=False):
         since: Keep only what was said at this time or later.
         until: Keep only what was said at this time or earlier. A bare date is its whole day.
         category: Keep only what is in this category, or with "auto" in the query's own.
+        where: Keep only what was said in a session, in a role, by a speaker or with some
+            metadata: see `Where`. It is never widened.
         widen: If too little is found, drop the category and then the range. By default only an
             "auto" category is dropped.
     """
@@ -34,6 +37,7 @@ class Options(TypedDict, total=False):
     since: When
     until: When
     category: str | None
+    where: Where | None
     widen: bool | None
 
 
@@ -47,11 +51,17 @@ class ReadRequest:
     until: datetime | None = None
     category: str | None = None
     widen: bool | None = None
+    where: Conditions | None = None
     recent: tuple[str, ...] | None = None
     """The turns before the query, if they are not the last that the memory holds."""
 
+    @property
+    def is_of_part(self) -> bool:
+        """Whether it asks about a part of what was said, whatever has followed elsewhere."""
+        return bool(self.since or self.until or self.where)
+
     def wider(self, is_guessed: bool) -> Iterator["ReadRequest"]:
-        """What may be asked instead, in order. `as_of` is never given up."""
+        """What may be asked instead, in order. `as_of` and `where` are never given up."""
         if self.category and (self.widen or (is_guessed and self.widen is None)):
             yield replace(self, category=None)
         if self.widen and (self.since or self.until):
@@ -77,6 +87,7 @@ def parse_request(query: str, options: Options) -> ReadRequest:
         until,
         None if category is None else parse_name(category, "category"),
         options.get("widen"),
+        parse_where(options.get("where")),
     )
 
 

@@ -58,7 +58,7 @@ def _item(view: FilteredTree, ranking: Ranking, level: Level, key: int) -> Item:
     """An episode or theme that a filter cuts through shows only its part inside."""
     tree, request = view.tree, view.request
     whole = view.item(level, ranking.wordings[key] if level == "semantic" else key)
-    is_filtered = request.as_of or request.since or request.until or request.category
+    is_filtered = request.as_of or request.is_of_part or request.category
     if not is_filtered or level in ("message", "semantic"):
         return whole
     if level == "episode":

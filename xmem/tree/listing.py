@@ -8,6 +8,7 @@ from xmem.results import Item
 from xmem.tree import items
 from xmem.tree.items import within
 from xmem.tree.tree import Tree
+from xmem.where import Conditions
 
 
 @dataclass(frozen=True)
@@ -16,12 +17,16 @@ class Listing:
     history: bool = False
     as_of: datetime | None = None
     now: datetime | None = None
+    where: Conditions | None = None
 
     def keys(self, tree: Tree, of: str | None = None) -> list[int]:
         """In the order stored. Semantics are those that are current, or that held at `as_of`."""
         keys = items.in_order(tree, self.level)
         if of is not None:
             keys = list(filter(self._related(tree, of).__contains__, keys))
+        if where := self.where:
+            said = [key for key, each in tree.log.messages.items() if tree.log.meets(each, where)]
+            keys = list(filter(self._holding(tree, said).__contains__, keys))
         if self.level != "semantic":
             return keys
         keys, now = [key for key in keys if not tree.semantics[key].same_as], self._now(tree)
@@ -43,4 +48,12 @@ class Listing:
         said = [
             tree.log.key_of[id] for id in items.item(tree, *items.locate(tree, item_id)).sources
         ]
-        return set(map(tree.log.episode_of.get, said) if self.level == "episode" else said)
+        return self._holding(tree, said)
+
+    def _holding(self, tree: Tree, said: list[int]) -> set[int | None]:
+        """The nodes that stand on any of these messages."""
+        if self.level in ("message", "episode"):
+            return set(map(tree.log.episode_of.get, said) if self.level == "episode" else said)
+        graph = tree.semantics
+        facts = [graph.canonical(key) for each in said for key in graph.by_message[each]]
+        return set(map(tree.themes.theme_of.get, facts) if self.level == "theme" else facts)

@@ -17,6 +17,7 @@ from xmem.text import GAP, blank, keywords, keywords_of_each, one_line
 from xmem.tree.changes import Changes, LastKeys
 from xmem.tree.keywords import KeywordIndex
 from xmem.tree.vectors import VectorIndex, Vectors
+from xmem.where import Conditions
 
 Thread = tuple[str | None, str | None]
 """A session and a branch."""
@@ -117,6 +118,15 @@ class MessageLog:
         """Who speaks, whatever the case of the name. A user with no name is the only one."""
         is_unnamed = message.role == "user" and not message.name
         return folded((is_unnamed and self.only_user()) or message.speaker)
+
+    def meets(self, message: Message, where: Conditions) -> bool:
+        names = {self.person(message), folded(message.speaker)}
+        return (
+            (where.session is None or message.session in where.session)
+            and (where.role is None or message.role in where.role)
+            and (where.speaker is None or not names.isdisjoint(map(folded, where.speaker)))
+            and where.allows_metadata(message.metadata)
+        )
 
     def is_to_people(self, message: Message) -> bool:
         """Whether another named user has spoken lately, in any session. It looks back only, so
