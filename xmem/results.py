@@ -139,6 +139,9 @@ class Decision:
         answer: The probe's answer.
         cached_tokens: The part of `tokens` that a prefix cache spared the model.
         cut: Whether the length limit ended the probe's answer.
+        text: What was offered, in the context's dated lines. For a step, it is all that the step
+            would add to the context as it then was. For "start", it is the first context, and in a
+            list it is the one piece that was probed. Other actions have None.
     """
 
     action: Literal["select", "start", "admit", "refuse", "skip", "stop", "check"]
@@ -151,6 +154,7 @@ class Decision:
     answer: str | None = None
     cached_tokens: int = 0
     cut: bool = False
+    text: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

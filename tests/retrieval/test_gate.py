@@ -38,6 +38,20 @@ def test_evidence_is_admitted_only_if_the_entropy_falls():
     assert outcome.reply.text == "helps"
 
 
+def test_a_decision_has_the_text_that_its_step_would_add():
+    def with_first(text):
+        return replace(step(text), evidence=(*step("first").evidence, *step(text).evidence))
+
+    steps = with_first("noise"), with_first("helps"), step("first"), step("long " * 200)
+    offered = [each.text for each in run({"noise": 1.2, "helps": 0.6}, *steps).trace]
+    first, noise, helps, long = (
+        f"[9 March 2024] {text}" for text in ("first", "noise", "helps", ("long " * 200).strip())
+    )
+    assert offered == [first, noise, helps, "", long, None]
+    trace = ungated(Context(100, ScriptedReader().count_tokens), steps[:2]).trace
+    assert [each.text for each in trace] == ["[9 March 2024] first; noise", helps]
+
+
 def test_the_baseline_is_updated():
     outcome = run({"little": 0.8, "much": 0.5}, step("much"), step("little"))
     assert actions(outcome) == ["start", "admit much", "refuse little", "stop"]

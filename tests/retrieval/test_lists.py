@@ -62,6 +62,16 @@ def test_sure_new_and_supported_items_are_joined_and_nothing_else():
     assert sum(s.tokens for s in outcome.trace) == sum(len(p.split()) + 1 for p in reader.prompts)
 
 
+def test_a_refused_piece_that_was_selected_is_said_to_be_in_the_context():
+    outcome = gathered(Reader({"figs": ("figs", 0.1)}), "a shed", "figs", "a fence")
+    assert outcome.context.text == "[9 March 2024] a shed\n[9 March 2024] figs"
+    refused = [step for step in outcome.trace if step.action == "refuse"]
+    assert [(step.text, "repeats the context" in step.reason) for step in refused] == [
+        ("[9 March 2024] a shed", True),
+        ("[9 March 2024] a fence", False),
+    ]
+
+
 def test_an_item_far_behind_or_past_the_budget_is_left_out():
     reader = Reader({fruit: (fruit, 0.1) for fruit in ("figs", "plums", "pears")})
     assert gathered(reader, "figs", "plums", "pears", gaps=(0, 9, 1)).reply.text == "figs, pears"

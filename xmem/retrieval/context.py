@@ -137,6 +137,15 @@ class Context:
             return self
         return replace(self, evidence=tuple(kept), base=self)
 
+    def beyond(self, other: "Context") -> str:
+        """The text that it has and the other lacks, in dated lines."""
+        known = {(each.space, each.span, each.text) for line in other.lines for each in line}
+        new = (
+            tuple(each for each in line if (each.space, each.span, each.text) not in known)
+            for line in self.lines
+        )
+        return "\n".join(self._written.get(line) or _as_line(line) for line in new if line)
+
     def _is_crowded_out(self, piece: Evidence, kept: list[Evidence]) -> bool:
         linked = [each for old in kept for each in old.needs if each.item.level == "semantic"]
         return bool(self.repeats and self.repeats.crowd_out(piece, [*kept, *linked]))

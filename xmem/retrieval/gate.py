@@ -62,13 +62,15 @@ class UncertaintyGate:
     def _grow(self, context: Context, steps: Sequence[Step], probe: Probe, spent: int) -> Outcome:
         reply = probe(context)
         baseline, spent, refusals = probe.uncertainty(reply), spent + reply.tokens, 0
-        trace = [Decision("start", "the first context", None, (), None, baseline, *_kept(reply))]
+        first = (None, (), None, baseline, *_kept(reply), context.text)
+        trace = [Decision("start", "the first context", *first)]
         queue = deque(steps)
         while not (stop := self._reason_to_stop(baseline, refusals, queue)):
             step = queue.popleft()
             trial = context.plus(step.evidence)
+            offered = trial.beyond(context)
             if objection := _objection(context, trial):
-                trace.append(Decision("skip", objection, step.level, step.ids))
+                trace.append(Decision("skip", objection, step.level, step.ids, text=offered))
                 if trial is context:
                     queue.extendleft(reversed(step.finer))
                 continue
@@ -77,7 +79,7 @@ class UncertaintyGate:
                 break
             tried = probe(trial)
             after, spent = probe.uncertainty(tried), spent + tried.tokens
-            facts = (step.level, step.ids, baseline, after, *_kept(tried))
+            facts = (step.level, step.ids, baseline, after, *_kept(tried), offered)
             if baseline - after > self.settings.threshold:
                 trace.append(Decision("admit", "the uncertainty fell", *facts))
                 context, reply, baseline, refusals = trial, tried, after, 0
@@ -102,10 +104,11 @@ def ungated(context: Context, steps: Sequence[Step]) -> Outcome:
     while queue:
         step = queue.pop(max(range(len(queue)), key=lambda at: queue[at].relevance))
         trial = context.plus(step.evidence)
+        offered = trial.beyond(context)
         if objection := _objection(context, trial):
-            trace.append(Decision("skip", objection, step.level, step.ids))
+            trace.append(Decision("skip", objection, step.level, step.ids, text=offered))
         else:
-            trace.append(Decision("admit", "the gate is off", step.level, step.ids))
+            trace.append(Decision("admit", "the gate is off", step.level, step.ids, text=offered))
         if trial.fits:
             context = trial
             queue.extend(step.finer)
@@ -142,13 +145,17 @@ def _list(context: Context, steps: Sequence[Step], probe: Probe, settings: GateS
     speakers = " ".join(piece.item.speaker or "" for piece in pieces)
     asked = set(terms(f"{probe.prompt.question} {speakers}"))
     items: list[ProbeReply] = []
-    for piece, reply in zip(pieces, probe.each([context.only(p) for p in pieces]), strict=True):
+    trials = [context.only(piece) for piece in pieces]
+    for piece, trial, reply in zip(pieces, trials, probe.each(trials), strict=True):
         after, grown = probe.uncertainty(reply), context.plus([piece])
-        facts = (piece.item.level, (piece.item.id,), baseline, after, *_kept(reply))
+        facts = (piece.item.level, (piece.item.id,), baseline, after, *_kept(reply), trial.text)
+        repeats = ", and it repeats the context" if grown is context else ""
         if after > baseline * settings.list_share:
-            trace.append(Decision("refuse", "the uncertainty did not fall enough", *facts))
+            trace.append(
+                Decision("refuse", f"the uncertainty did not fall enough{repeats}", *facts)
+            )
         elif not _is_new_item(reply.text, piece, asked, items):
-            trace.append(Decision("refuse", "it gives no new item", *facts))
+            trace.append(Decision("refuse", f"it gives no new item{repeats}", *facts))
         elif not grown.fits:
             trace.append(Decision("refuse", "it does not fit the budget", *facts))
         else:
