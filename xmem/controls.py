@@ -50,11 +50,15 @@ class Controls:
         return Story(named(story.item), sources, story.wordings, history)
 
     @overload
-    def forget(self, *ids: Named, dry_run: Literal[False] = False) -> Forgotten: ...
+    def forget(
+        self, *ids: Named, dry_run: Literal[False] = False, echoes: bool = True
+    ) -> Forgotten: ...
     @overload
-    def forget(self, *ids: Named, dry_run: Literal[True]) -> Preview: ...
+    def forget(self, *ids: Named, dry_run: Literal[True], echoes: bool = True) -> Preview: ...
 
-    def forget(self, *ids: Named, dry_run: bool = False) -> Forgotten | Preview:
+    def forget(
+        self, *ids: Named, dry_run: bool = False, echoes: bool = True
+    ) -> Forgotten | Preview:
         """Erase items for good, with all that repeats them or derives from them.
 
         An episode takes its messages with it, and a theme its semantics. A semantic takes the
@@ -63,6 +67,8 @@ class Controls:
         Args:
             *ids: Ids, items or lists of them. If any is unknown, nothing is erased.
             dry_run: Erase nothing, and return a `Preview` of the items that would go.
+            echoes: With False, no other place is searched for the words. Echoes then stay, and
+                `remaining` is empty.
 
         Examples:
             >>> ids = ana.add({"id": "m1", "content": "I keep bees. My sister lives in Lund."})
@@ -72,7 +78,7 @@ class Controls:
             '[…] My sister lives in Lund.'
         """
         named = self._spaces.by_space(ids)
-        forget = partial(edits.forget, parts=self._parts)
+        forget = partial(edits.forget, parts=self._parts, echoes=echoes)
         outcomes = {
             space: (space.rehearse if dry_run else space.write)(partial(forget, ids=local))
             for space, local in named.items()

@@ -367,3 +367,14 @@ def test_planted_secrets_go_or_are_told_of_and_nothing_else_changes(ana, tmp_pat
         ana.export(tmp_path / "export.db", overwrite=True)
         assert word.encode() not in on_disk(tmp_path)
         assert_sound(ana)
+
+
+def test_without_echoes_no_other_message_changes(ana):
+    told = "My door code is 7741-KESTREL."
+    add(ana, user(told), assistant(f"Got it. {told}"), user("Fine.", metadata={"note": told}))
+    others = ana.messages()[1:]
+    assert ana.forget("m0", dry_run=True).blanked == ["m1", "m2"]
+    done = ana.forget("m0", echoes=False)
+    assert (done.erased[0], done.blanked, done.remaining) == ("m0", [], [])
+    assert ana.messages() == others
+    assert all("m0" not in each.sources for each in ana.semantics())

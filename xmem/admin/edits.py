@@ -89,10 +89,10 @@ class Erased(NamedTuple):
     words: frozenset[str]
 
 
-def forget(tree: Tree, parts: WriteParts, ids: Sequence[str]) -> Erased:
+def forget(tree: Tree, parts: WriteParts, ids: Sequence[str], echoes: bool) -> Erased:
     nodes = [items.locate(tree, each) for each in ids]
     before = {kind: dict(tree.nodes(kind)) for kind in (Message, Semantic, Episode, Theme)}
-    blanked, words = forgetting.forget(tree, parts, nodes)
+    blanked, words = forgetting.forget(tree, parts, nodes, with_echoes=echoes)
     tree.changes.note(
         "forget", len(nodes), [f"{level}:{key}" for level, key in nodes if level != "message"]
     )

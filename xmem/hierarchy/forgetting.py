@@ -29,7 +29,11 @@ class Erasure(NamedTuple):
 
 
 def forget(
-    tree: Tree, parts: WriteParts, nodes: Sequence[tuple[Level, int]], correction: str = ""
+    tree: Tree,
+    parts: WriteParts,
+    nodes: Sequence[tuple[Level, int]],
+    correction: str = "",
+    with_echoes: bool = True,
 ) -> Erasure:
     """Remove whole messages, and blank the words of semantics. Then blank the echoes of both.
 
@@ -49,7 +53,7 @@ def forget(
     names = frozenset(terms(" ".join(name for name, _ in tree.log.speakers)))
     forgotten = [
         echoes.noted(tree, place, text, is_statement, names)
-        for key, text, is_statement in _texts(tree, messages, cited)
+        for key, text, is_statement in (_texts(tree, messages, cited) if with_echoes else ())
         if tree.log.messages[key].kind != "summary"  # its words belong to its details
         for place in (key, *tree.log.messages[key].corrects)  # a correction stands in for those
     ]
