@@ -68,7 +68,7 @@ class Meter:
 
     @contextmanager
     def paused(self) -> Iterator[None]:
-        """Count nothing of the block, in which other questions take their turns."""
+        """Count nothing of the block, such as the turns of other questions."""
         tokens, counts, start = self.tokens.copy(), self._counts.copy(), self.clock()
         try:
             yield
@@ -131,14 +131,13 @@ class _Metered:
         found = self._found(call, inputs)
         if missing := [text for text in dict.fromkeys(inputs) if text not in found]:
             self._warm_up(warm_up or compute)
-            if together and self._batcher.takes(self.model):
-                fill = partial(self._computed, call, together)
-                with self._meter.paused():
+            # Waiting for other questions or jobs costs nothing: each entry tells its own seconds.
+            with self._meter.paused():
+                if together and self._batcher.takes(self.model):
+                    fill = partial(self._computed, call, together)
                     self._batcher.wait(Call((id(self.model), call), missing, fill))
-                found |= self._found(call, missing)
+                found |= self._computed(call, compute, missing)
         self._meter.saved_seconds += sum(entry.seconds for entry in found.values())
-        if missing := [text for text in missing if text not in found]:
-            found |= self._computed(call, compute, missing)
         return [found[text].value for text in inputs]
 
     def _key(self, call: Any, text: str) -> str:
@@ -149,15 +148,16 @@ class _Metered:
         return {text: entry for text in texts if (entry := self._cache.get(self._key(call, text)))}
 
     def _computed(self, call: Any, compute: Compute, texts: list[str]) -> dict[str, Entry]:
-        start = time.perf_counter()
-        values = compute(texts)
-        per_char = (time.perf_counter() - start) / sum(len(text) + 1 for text in texts)
-        made = {
-            text: Entry(value, per_char * (len(text) + 1))
-            for text, value in zip(texts, values, strict=True)
-        }
-        self._cache.put((self._key(call, text), entry) for text, entry in made.items())
-        return made
+        """Only what no other question or job has computed meanwhile goes to the model."""
+        text_of = {self._key(call, text): text for text in texts}
+
+        def timed(keys: list[str]) -> list[Entry]:
+            sizes, start = [len(text_of[key]) + 1 for key in keys], time.perf_counter()
+            values = compute([text_of[key] for key in keys])
+            per_char = (time.perf_counter() - start) / sum(sizes)
+            return [Entry(each, per_char * size) for each, size in zip(values, sizes, strict=True)]
+
+        return {text_of[key]: each for key, each in self._cache.fill(list(text_of), timed).items()}
 
     def _warm_up(self, compute: Compute) -> None:
         """Keep the model's loading out of the first question's latency."""
