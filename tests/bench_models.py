@@ -1,10 +1,13 @@
 """Scripted language models for the benchmark's roles, and a run with them."""
 
 import json
+import os
 import re
+import time
 from dataclasses import replace
+from pathlib import Path
 
-from fakes import FAKES, ScriptedReader
+from fakes import FAKES, HashEmbedder, ScriptedReader
 
 from xmem.bench.config import checked, compose, composing, quoted
 from xmem.bench.runner import bench
@@ -50,6 +53,28 @@ def two_conversations(path):
 def configured(*overrides):
     with composing():
         return checked(compose(overrides))
+
+
+class CountingEmbedder(HashEmbedder):
+    """Notes each text in its process's file in `folder`. It starts once `jobs` processes have come,
+    and is slow, so that they all want the same texts at the same time."""
+
+    def __init__(self, folder, jobs):
+        super().__init__()
+        self.folder, self.jobs = folder, jobs
+
+    def embed(self, texts, kind):
+        with Path(self.folder, str(os.getpid())).open("a") as file:
+            file.writelines(f"{kind} {json.dumps(text)}\n" for text in texts)
+        deadline = time.monotonic() + 60
+        while len(os.listdir(self.folder)) < self.jobs:
+            assert time.monotonic() < deadline, "the jobs didn't run side by side"
+            time.sleep(0.005)
+        time.sleep(0.03)
+        return super().embed(texts, kind)
+
+    def count_tokens(self, text):
+        return len(text.split())
 
 
 class Prober(ScriptedReader):

@@ -6,6 +6,7 @@ from functools import wraps
 import llama
 import postgres
 import pytest
+import slurm
 from fakes import HashEmbedder, ScriptedReader, by_sentence
 from hypothesis import HealthCheck, settings
 
@@ -120,6 +121,17 @@ def postgres_url(postgres_server):
     """Of an empty database. Dropping it ends the connections of vaults that were left open."""
     yield (url := postgres_server.new_database())
     postgres_server.drop_database(url)
+
+
+@pytest.fixture
+def slurm_cluster(monkeypatch):
+    """While it lasts, Slurm's commands go to a cluster of the test's own."""
+    if lacking := slurm.lacking():
+        _absent(lacking)
+    with slurm.cluster() as environment:
+        for name, value in environment.items():
+            monkeypatch.setenv(name, value)
+        yield
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])

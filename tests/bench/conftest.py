@@ -1,5 +1,7 @@
 import importlib
+import os
 import sys
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -12,6 +14,11 @@ def _no_plots(request, monkeypatch):
         blank = SimpleNamespace(data_uri=str)
         for name in ("against_tokens", "differences", "by_category"):
             monkeypatch.setattr(f"xmem.bench.report.plots.{name}", lambda _: blank)
+
+
+@pytest.fixture(autouse=True)
+def _importable_in_other_processes(monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", os.pathsep.join(map(str, Path(__file__).parents[1:3])))
 
 
 @pytest.fixture

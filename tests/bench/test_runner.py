@@ -22,11 +22,6 @@ from xmem.models.classifier import ENCODER
 FRAGILE = ["+system.fragile._target_=own_systems.Fragile", "systems=[flat,fragile]", "limit=6"]
 
 
-@pytest.fixture(autouse=True)
-def _importable_in_other_processes(monkeypatch):
-    monkeypatch.setenv("PYTHONPATH", os.pathsep.join(map(str, Path(__file__).parents[1:3])))
-
-
 def run(out, *overrides):
     bench([*FAKES, f"out={configs.quoted(out)}", *overrides])
     return records(out)

@@ -172,7 +172,11 @@ def _launch(composed: DictConfig, runs: Sequence[_Run]) -> None:
     launcher = Plugins.instance().instantiate_launcher(
         hydra_context=context, task_function=_job, config=composed
     )
-    for result in launcher.launch(jobs, initial_job_idx=0):
+    try:
+        results = launcher.launch(jobs, initial_job_idx=0)
+    except RuntimeError as error:  # there is no Slurm, it refused the jobs, or one was killed
+        raise XmemError(f"The launcher failed: {error}") from error
+    for result in results:
         _ = result.return_value  # raises what the job raised
     shutil.rmtree(scratch)
 
