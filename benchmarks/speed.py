@@ -24,12 +24,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import command_line
-import doors
+import interfaces
 import library
 import peers
 import psutil
 import tables
-from tables import COMMAND, DOORS, FLAT, FLAT_GENERATE, FLOOR, MEM0, MEM0_FAISS, XMEM
+from tables import COMMAND, FLAT, FLAT_GENERATE, FLOOR, INTERFACES, MEM0, MEM0_FAISS, XMEM
 from timing import Samples, summary
 from workload import Workload
 
@@ -79,7 +79,7 @@ STAGES = {
         Measurement(COMMAND, command_line.bulk_add, every_size=False),
         Measurement(COMMAND, command_line.verbs),
     ],
-    "doors": [Measurement(DOORS, doors.overheads, every_size=False)],
+    "interfaces": [Measurement(INTERFACES, interfaces.overheads, every_size=False)],
     "demo": [Measurement(COMMAND, command_line.demo, every_size=False)],
     "review": [Measurement(XMEM, library.review), Measurement(COMMAND, command_line.review)],
 }

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 Figures = dict[str, dict[str, dict[str, dict[str, Any]]]]
 """Summaries by size, side and name."""
 
-XMEM, COMMAND, DOORS = "xmem", "xmem's command", "xmem's servers"
+XMEM, COMMAND, INTERFACES = "xmem", "xmem's command", "xmem's servers"
 MEM0, MEM0_FAISS = "mem0, extraction off", "mem0 on FAISS, extraction off"
 FLOOR, FLAT, FLAT_GENERATE = "floor", "flat", "flat on plain generate"
 NOTES = [

@@ -1,6 +1,6 @@
 """What HTTP and MCP add to a library call, their clients included.
 
-Each door gets the same calls on its own copy of the vault, so its times pair with the library's.
+Each interface gets the same calls on its own copy of the vault, so its times pair with the library's.
 """
 
 import asyncio
@@ -88,12 +88,12 @@ async def _mcp(folder: Path) -> AsyncIterator[Call]:
 
 
 async def _times(
-    door: Callable[[Path], AbstractAsyncContextManager[Call]], work: Workload
+    interface: Callable[[Path], AbstractAsyncContextManager[Call]], work: Workload
 ) -> Samples:
     times: Samples = defaultdict(list)
     later = work.later()
     with work.scratch(STORE) as folder:
-        async with door(folder) as call:
+        async with interface(folder) as call:
 
             async def timed(verb: str, **arguments: Any) -> Any:
                 start = time.perf_counter()
@@ -121,8 +121,8 @@ async def _times(
 def overheads(work: Workload) -> Samples:
     direct = asyncio.run(_times(_library, work))
     found = {f"{verb} in the library": seconds for verb, seconds in direct.items()}
-    for name, door in (("HTTP", _http), ("MCP", _mcp)):
-        for verb, seconds in asyncio.run(_times(door, work)).items():
+    for name, interface in (("HTTP", _http), ("MCP", _mcp)):
+        for verb, seconds in asyncio.run(_times(interface, work)).items():
             pairs = zip(seconds, direct[verb], strict=True)
             found[f"{verb}, added by {name}"] = [through - bare for through, bare in pairs]
     return found
