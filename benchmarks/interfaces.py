@@ -1,6 +1,6 @@
 """What HTTP and MCP add to a library call, their clients included.
 
-Each interface gets the same calls on its own copy of the vault, so its times pair with the library's.
+Each gets the same calls on its own copy of the vault, so its times pair with the library's.
 """
 
 import asyncio

@@ -4,11 +4,12 @@ import os
 import re
 import sys
 import uuid
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from datetime import datetime
 from typing import Annotated, Any
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
@@ -17,6 +18,7 @@ from pydantic import (
     TypeAdapter,
     ValidationError,
     ValidationInfo,
+    WithJsonSchema,
     field_validator,
 )
 
@@ -35,47 +37,85 @@ MAX_QUERY_CHARS = 100_000
 _VALUE_CHARS = 10
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
+
+def _not_empty(time: Any) -> Any:
+    if time == "":
+        raise ValueError("it is empty")
+    return time
+
+
 Name = Annotated[str, Field(min_length=1, max_length=1000, coerce_numbers_to_str=True)]
 Time = Annotated[datetime, BeforeValidator(lambda value: read_time(value))]
+When = Annotated[
+    Any,
+    AfterValidator(_not_empty),
+    WithJsonSchema({"anyOf": [{"type": "string", "minLength": 1}, {"type": "number"}]}),
+]
+"""A time that `parse_time` has yet to read. That can be slow, so no server's event loop does it."""
 Given = str | Mapping[str, Any]
 
 _TIME: TypeAdapter[datetime] = TypeAdapter(Time)
 _NAME: TypeAdapter[str] = TypeAdapter(Name)
 
 
-class _NewMessage(BaseModel):
+class NewMessage(BaseModel):
+    """One turn of a conversation."""
+
     # Other keys are refused: a "timestamp" that was passed over would date the message today.
     model_config = ConfigDict(extra="forbid")
 
-    content: Annotated[str, Field(max_length=MAX_MESSAGE_CHARS)]
+    content: Annotated[str, Field(max_length=MAX_MESSAGE_CHARS)] | None = Field(
+        None, description="Required, unless there are tool_calls."
+    )
     role: Role = "user"
-    name: Name | None = None
-    time: Time | None = None
-    id: Name | None = None
+    name: Name | None = Field(None, description="The speaker's name.")
+    time: When | None = Field(None, description="When it was said, in ISO 8601. By default now.")
+    id: Name | None = Field(None, description="With one, a repeat is stored once.")
     session: Name | None = None
     branch: Name | None = None
     parent: Name | None = None
     tool_call_id: Name | None = None
-    tool_calls: tuple[dict[str, JsonValue], ...] = ()
-    metadata: dict[str, JsonValue] = {}
+    tool_calls: Annotated[list[dict[str, JsonValue]], Field(fail_fast=True)] | None = None
+    metadata: dict[str, JsonValue] | None = None
 
     @field_validator("tool_calls")
     @classmethod
     def _can_be_answered(cls, calls: Any, given: ValidationInfo) -> Any:
         if calls and given.data.get("role") != "assistant":
             raise ValueError("only a message with the role assistant has them")
-        if not all(isinstance(call.get("id"), str) and call["id"] for call in calls):
+        if not all(isinstance(call.get("id"), str) and call["id"] for call in calls or ()):
             raise ValueError("each call needs an id, which its result names as tool_call_id")
         return calls
 
     @field_validator("id")
     @classmethod
-    def _is_not_derived(cls, value: str) -> str:
-        if DERIVED_ID.fullmatch(value):
+    def _is_not_derived(cls, value: str | None) -> str | None:
+        if DERIVED_ID.fullmatch(value or ""):
             raise ValueError("this form is kept for the ids of episodes, semantics and themes")
-        if SCOPE_PREFIX.match(value):
+        if SCOPE_PREFIX.match(value or ""):
             raise ValueError("this form is kept for the ids of other scopes")
         return value
+
+
+def check_messages(given: Given | Iterable[Given], **defaults: Any) -> Iterator[dict[str, Any]]:
+    """The fields that each message states, with its time read."""
+    if not isinstance(given, Iterable):
+        raise InputError(f"Messages must be a list of dicts, not {type(given).__name__}.")
+    batch = _within_limits([given] if isinstance(given, str | Mapping) else given)
+    for number, fields in enumerate(batch, 1):
+        stated = {key: value for key, value in fields.items() if value not in (None, "")}
+        if fields.get("content") == "" or fields.get("tool_calls"):
+            stated.setdefault("content", "")
+        try:
+            new = vars(NewMessage.model_validate(defaults | stated))
+        except ValidationError as error:
+            known = ", ".join(NewMessage.model_fields)
+            hint = f". The keys are {known}" if stated.keys() - NewMessage.model_fields else ""
+            raise InputError(f"Message {number}: {explain(error)}{hint}.") from None
+        if new["content"] is None:
+            raise InputError(f"Message {number}: content is required.")
+        new["time"] = parse_time(new["time"], f"Message {number}: time")
+        yield {key: value for key, value in new.items() if value is not None}
 
 
 def parse_messages(
@@ -85,26 +125,18 @@ def parse_messages(
     extract: bool = True,
 ) -> list[Message]:
     """Messages with an id and a time, and with the key 0 until a tree takes them."""
-    if not isinstance(given, Iterable):
-        raise InputError(f"Messages must be a list of dicts, not {type(given).__name__}.")
-    batch = _within_limits([given] if isinstance(given, str | Mapping) else given)
     now = datetime.now().astimezone()
     messages = []
-    for number, fields in enumerate(batch, 1):
-        stated = {key: value for key, value in fields.items() if value not in (None, "")}
-        if fields.get("content") == "" or fields.get("tool_calls"):
-            stated.setdefault("content", "")
-        try:
-            new = _NewMessage.model_validate({"session": session, "branch": branch} | stated)
-        except ValidationError as error:
-            known = ", ".join(_NewMessage.model_fields)
-            hint = f". The keys are {known}" if stated.keys() - _NewMessage.model_fields else ""
-            raise InputError(f"Message {number}: {explain(error)}{hint}.") from None
-        time = with_offset(new.time) if new.time else now
-        filled: dict[str, Any] = {"id": new.id or uuid.uuid4().hex, "time": time}
-        filled["content"] = without_recalled(new.content)
-        messages.append(Message(key=0, extract=bool(extract), **dict(new) | filled))
+    for new in check_messages(given, session=session, branch=branch):
+        new["id"] = new.get("id") or new_id()
+        new["content"] = without_recalled(new["content"])
+        new["tool_calls"] = tuple(new.get("tool_calls", ()))
+        messages.append(Message(key=0, extract=bool(extract), **{"time": now} | new))
     return messages
+
+
+def new_id() -> str:
+    return uuid.uuid4().hex
 
 
 def parse_time(value: datetime | str | None, what: str = "now") -> datetime | None:

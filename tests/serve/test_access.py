@@ -1,22 +1,22 @@
 import logging
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from typing import get_type_hints
 
 import pytest
 from curated import opened
 
 import xmem
-from xmem.serve import bodies
 from xmem.serve.verbs import VERBS
 from xmem.storage import schema
 
-SAMPLES = {"ids": [], "messages": [], "weight": 1, "key": 1, "action": "close"}
+SERVED = [verb for verb in VERBS.values() if not verb.local]
+SAMPLES = {"weight": 1, "key": 1, "action": "close", "level": "theme"}
+SAMPLES |= {"ids": [], "messages": [], "conversations": []}
 
 
 def bodies_naming(verb, actor, pool):
     """Valid bodies, one for each way in which the verb can name the actor or the pool."""
-    fields = get_type_hints(verb)["given"].model_fields
+    fields = verb.body.model_fields
     body = {name: SAMPLES.get(name, "x") for name, field in fields.items() if field.is_required()}
     ways = {
         "scope": [{"actor": actor}, {"pool": pool}, {"actor": "ana", "pools": ["ours", pool]}],
@@ -31,11 +31,11 @@ def test_no_verb_reaches_or_reveals_what_is_not_granted(api, vault):
         memory.add("Hi.")
     # Actors and pools of the same name are apart.
     api.bearing(vault.tokens.create("ana", ["ana", "theirs"], ["ours", "ben"]))
-    unscoped = {verb.__name__ for verb in VERBS if not bodies_naming(verb, "", "")}
-    assert unscoped == {"actors", "spaces", "gate"}
+    unscoped = {verb.name for verb in SERVED if not bodies_naming(verb, "", "")}
+    assert unscoped == {"actors", "pools", "spaces"}
     replies = [
-        api.unscoped(verb.__name__, **body)
-        for verb in VERBS
+        api.unscoped(verb.name, **body)
+        for verb in SERVED
         for names in [("ben", "theirs"), ("nobody", "none")]
         for body in bodies_naming(verb, *names)
     ]
@@ -43,6 +43,7 @@ def test_no_verb_reaches_or_reveals_what_is_not_granted(api, vault):
     assert replies[0].status_code == 403
 
     assert api.unscoped("actors").json() == {"items": ["ana"], "total": 1}
+    assert api.unscoped("pools").json() == {"items": ["ours"], "total": 1}
     spaces = api.unscoped("spaces").json()
     assert [each.get("actor") or each["pool"] for each in spaces["items"]] == ["ours", "ana"]
     assert spaces["total"] == 2
@@ -57,14 +58,15 @@ def test_a_token_that_only_reads_changes_nothing(api, vault):
     api.bearing(vault.tokens.create("viewer", ["ana"], ["ours"], access="read"))
     given = {"ids": [fact], "id": fact, "messages": [{"content": "Hi."}], "apply": True}
     allowed = set()
-    for verb in VERBS:
-        fields = get_type_hints(verb)["given"].model_fields
+    for verb in SERVED:
+        fields = verb.body.model_fields
         for body in bodies_naming(verb, "ana", "ours")[:1]:
             body |= {name: value for name, value in given.items() if name in fields}
-            if api.unscoped(verb.__name__, **body).status_code != 403:
-                allowed.add(verb.__name__)
+            if api.unscoped(verb.name, **body).status_code != 403:
+                allowed.add(verb.name)
     reads = "search recall ask prompt working messages episodes semantics themes get show audit"
-    assert allowed == {*reads.split(), "profile", "categories", "classify", "policies"}
+    more = "page profile categories classify policies growth build_counts"
+    assert allowed == {*reads.split(), *more.split()}
     assert api("prompt", query="Do I keep bees?", turns=0)["recall"]["items"]
     assert api("review") == {"findings": []}
     assert [each["id"] for each in api("forget", ids=[fact], dry_run=True)["items"]][:1] == [fact]
@@ -104,7 +106,8 @@ def test_every_verb_needs_a_token_before_its_body_is_read(api):
         reply = api.post("/v1/actors", json={}, headers={"Authorization": header})
         assert (reply.status_code, reply.headers["WWW-Authenticate"]) == (401, "Bearer")
     del api.headers["Authorization"]
-    assert {api.post(f"/v1/{verb.__name__}", content="{").status_code for verb in VERBS} == {401}
+    assert api.unscoped("gate").status_code == 401
+    assert {api.post(f"/v1/{verb.name}", content="{").status_code for verb in SERVED} == {401}
 
 
 def test_tokens_are_hashed_and_revoked_at_once_from_elsewhere(location, serving):
@@ -126,6 +129,15 @@ def test_tokens_are_hashed_and_revoked_at_once_from_elsewhere(location, serving)
         for name, grants in [("a\nb", {"actors": "ana"}), ("a", {}), ("a", {"actors": [""]})]:
             with pytest.raises(xmem.InputError):
                 other.tokens.create(name, **grants)
+
+
+@pytest.mark.parametrize("body", [{"actor": "ana"}, {"actor": "ben"}, {"actor": 1}])
+def test_a_token_that_was_good_before_is_refused_once_revoked(api, vault, body):
+    vault.memory("ana").add("Hi.")
+    assert api.bearing(vault.tokens.create("app", ["ana"]))("messages")["total"] == 1
+    vault.tokens.revoke("app")
+    assert api.unscoped("drop", **body).status_code == 401
+    assert vault.actors() == ["ana"]
 
 
 def test_of_servers_that_start_at_once_one_gets_the_first_token(location):
@@ -175,7 +187,7 @@ def test_no_page_loads_outside_assets_and_no_verb_takes_a_path(api):
     assert [api.get(path).status_code for path in ("/docs", "/redoc", "/app.py")] == [404] * 3
     paths = api.get("/openapi.json").json()["paths"]
     assert not {"/v1/export", "/v1/import_", "/v1/backup"} & paths.keys()
-    assert all(issubclass(get_type_hints(verb)["given"], bodies.Body) for verb in VERBS)
+    assert not any("path" in verb.keys for verb in SERVED)
 
 
 def test_the_log_holds_no_token_query_or_text(api, caplog, scripted, monkeypatch):

@@ -5,8 +5,6 @@ import pytest
 from curated import said
 from pydantic_core import to_json
 
-from xmem import inputs
-from xmem.serve import bodies
 from xmem.tree import items
 
 CHAT = [said("My home is Tartu.", 0), said("My job is baker.", 1), said("My home is Ghent.", 9)]
@@ -116,7 +114,6 @@ def test_branches_and_tool_calls(api, ana):
     api("add", messages=[call, result], session="s", branch="b")
     assert ids(api("working", session="s", branch="b", turns=2)) == ["d9", "m1", "m2"]
     assert ids(api("working", session="s", turns=1)) == ["d9"]
-    assert bodies.Message.model_fields.keys() == inputs._NewMessage.model_fields.keys()
 
 
 def test_scopes_and_drops(api, ana):

@@ -4,7 +4,6 @@ import logging
 import traceback
 from dataclasses import asdict, dataclass
 
-from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
 
@@ -16,8 +15,8 @@ from xmem.errors import (
     ModelError,
     NotFoundError,
     VaultError,
-    explain,
 )
+from xmem.serve.kinds import KINDS, OF_STATUS, Kind
 
 _log = logging.getLogger(__name__)
 _MAX_CHARS = 1000
@@ -33,7 +32,7 @@ STATUSES = {
     422: "A value can't be used. Nothing has changed.",
     500: "The vault is damaged",
     502: "A model failed. Nothing has changed.",
-    503: "The database is out of reach, a model won't load, or too many wait for the reader",
+    503: "The database is out of reach, a model won't load, or the server is too busy",
 }
 _HEADERS = {
     401: {"WWW-Authenticate": "Bearer"},
@@ -44,21 +43,33 @@ _HEADERS = {
 
 @dataclass(frozen=True)
 class Failure:
+    """`kind` names the library's error. With "refused" the call was not begun."""
+
     error: str
+    kind: Kind
 
 
 def reply(error: Exception) -> JSONResponse:
     status, text = _told(error)
-    headers = _HEADERS.get(status) or getattr(error, "headers", None)
-    return JSONResponse(asdict(Failure(text[:_MAX_CHARS])), status, headers)
+    headers = _HEADERS.get(status, {}) | dict(getattr(error, "headers", None) or {})
+    return JSONResponse(asdict(Failure(text[:_MAX_CHARS], _kind(error))), status, headers)
+
+
+def log(error: Exception) -> None:
+    """For one that names paths and hosts, which are not the client's affair."""
+    _log.error("%s", error)
+
+
+def _kind(error: Exception) -> Kind:
+    if isinstance(error, HTTPException):  # these are all raised before any work
+        return "refused" if error.status_code == 503 else OF_STATUS.get(error.status_code, "vault")
+    return next((kind for kind in KINDS if isinstance(error, KINDS[kind])), "vault")
 
 
 def _told(error: Exception) -> tuple[int, str]:
     match error:
         case HTTPException():
             return error.status_code, error.detail
-        case RequestValidationError():
-            return 422, f"{explain(error)}."  # type: ignore[arg-type]
         case AccessError():
             return 403, str(error)
         case InputError():
@@ -66,7 +77,7 @@ def _told(error: Exception) -> tuple[int, str]:
         case NotFoundError():
             return 404, str(error)
         case VaultError() | LoadError():
-            _log.error("%s", error)  # it names paths and hosts, which are not the client's affair
+            log(error)
             return _of_server(error)
         case ModelError():
             _log.error("A model failed.")  # its server's words may quote the prompt
