@@ -1,57 +1,25 @@
-"""A LangGraph agent with a tool and a memory: python examples/langgraph_agent.py MODEL TEXT
-
-It needs `pip install langgraph`. The client reads OPENAI_API_KEY and, for a server of your own,
-OPENAI_BASE_URL. The messages are kept in xmem, so the graph's state holds only the latest.
-"""
+"""A LangGraph assistant that remembers: python examples/langgraph_agent.py OPENAI_MODEL TEXT"""
 
 import sys
 import uuid
-from datetime import datetime
-from typing import TypedDict
 
-from langgraph.graph import END, START, StateGraph
+from langgraph.graph import MessagesState, StateGraph
 from openai import OpenAI
 
 import xmem
-
-CLOCK = {"type": "function", "function": {"name": "clock", "description": "The date and time now."}}
-
-
-class State(TypedDict):
-    session: str
-    message: dict
+from xmem.clients.langgraph import XmemStore
 
 
-def make_agent(memory: xmem.Memory, client: OpenAI, model: str):
-    def listen(state: State):
-        memory.add(state["message"], session=state["session"])
-
-    def think(state: State):
-        prompt = memory.prompt(session=state["session"], budget=2000)
-        reply = client.chat.completions.create(model=model, messages=prompt.messages, tools=[CLOCK])
-        said = reply.choices[0].message
-        calls = [call.model_dump(exclude_none=True) for call in said.tool_calls or []]
-        message = {"role": "assistant", "content": said.content or "", "tool_calls": calls}
-        memory.add(message, session=state["session"])
-        return {"message": message}
-
-    def act(state: State):
-        for call in state["message"]["tool_calls"]:
-            is_clock = call["function"]["name"] == "clock"
-            result = f"{datetime.now():%A %d %B %Y, %H:%M}" if is_clock else "No such tool."
-            message = {"role": "tool", "content": result, "tool_call_id": call["id"]}
-            memory.add(message, session=state["session"])
-
-    graph = StateGraph(State).add_sequence([listen, think]).add_node(act)
-    graph.add_edge(START, "listen").add_edge("act", "think")
-    graph.add_conditional_edges("think", lambda s: "act" if s["message"]["tool_calls"] else END)
-    return graph.compile()
+def reply(state: MessagesState, runtime):
+    said, mine = state["messages"][-1].content, ("me", "memories")  # "me" is xmem's actor
+    known = "\n".join(item.value["text"] for item in runtime.store.search(mine, query=said))
+    runtime.store.put(mine, uuid.uuid4().hex, {"text": said})
+    chat = [{"role": "user", "content": f"<memory>\n{known}\n</memory>\n\n{said}"}]
+    answer = client.chat.completions.create(model=sys.argv[1], messages=chat).choices[0].message
+    return {"messages": [("assistant", answer.content or "")]}
 
 
-if __name__ == "__main__":
-    if len(sys.argv) != 3:
-        sys.exit(__doc__)
-    with xmem.open("memory.db") as vault, OpenAI() as client:
-        agent = make_agent(vault.memory("me"), client, sys.argv[1])
-        start = {"session": uuid.uuid4().hex, "message": {"content": sys.argv[2]}}
-        print(agent.invoke(start, {"recursion_limit": 20})["message"]["content"])
+with xmem.open("memory.db") as vault, OpenAI() as client:
+    graph = StateGraph(MessagesState).add_node(reply).set_entry_point("reply")
+    assistant = graph.compile(store=XmemStore(vault))
+    print(assistant.invoke({"messages": [("user", sys.argv[2])]})["messages"][-1].content)

@@ -1,12 +1,9 @@
 """The examples, run as scripts. Only xmem's own models are fakes."""
 
 import io
-import json
 import runpy
 import threading
-from datetime import datetime
 from functools import partial
-from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import llama
@@ -82,28 +79,5 @@ def test_the_agent_remembers_an_earlier_run(run, llama_server):
     printed, (later,) = run("langgraph_agent.py", llama_server, ASKED)
     assert_recalled(later)
     assert printed.strip()
-
-
-class Calling(BaseHTTPRequestHandler):
-    """Calls the clock, which the small real model won't, and then repeats its result."""
-
-    def do_POST(self):
-        last = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["messages"][-1]
-        call = {"id": "c1", "type": "function", "function": {"name": "clock", "arguments": "{}"}}
-        said = {"content": last["content"]} if last["role"] == "tool" else {"tool_calls": [call]}
-        self.send_response(200)
-        self.send_header("Content-Type", "application/json")
-        self.end_headers()
-        self.wfile.write(json.dumps({"choices": [{"message": said}]}).encode())
-
-
-def test_the_agent_gets_its_tool_results_from_memory(run):
-    with HTTPServer(("127.0.0.1", 0), Calling) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
-        try:
-            url = f"http://127.0.0.1:{server.server_port}/v1"
-            printed, (_, (*_, call, result)) = run("langgraph_agent.py", url, "What day is it?")
-        finally:
-            server.shutdown()
-    assert call["tool_calls"][0]["id"] == result["tool_call_id"] == "c1"
-    assert str(datetime.now().year) in printed
+    lines = (EXAMPLES / "langgraph_agent.py").read_text("utf-8").splitlines()
+    assert len(list(filter(None, lines))) < 20
