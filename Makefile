@@ -31,7 +31,7 @@ lowest: .venv-lowest/installed
 		tests/models/test_reader.py tests/models/test_torch_reader.py tests/models/test_named.py \
 		tests/tree/test_indexes.py tests/storage/test_store.py tests/outside \
 		tests/serve/test_verbs.py tests/serve/test_mcp.py tests/chats \
-		tests/hierarchy/test_forgetting.py
+		tests/hierarchy/test_forgetting.py tests/clients/test_langgraph.py
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

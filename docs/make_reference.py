@@ -27,6 +27,7 @@ ana = vault.memory("ana")
 SECTIONS = {
     "Vaults": "Vault check backup reembed storage.tokens.Tokens storage.tokens.Token.",
     "Memories": "Memory retrieval.request.Options where.Where",
+    "LangGraph": "clients.langgraph.XmemStore",
     "Chat files": "read_chat Chat",
     "Results": """Item Recall Decision Answer AgentPrompt results.Ids Added Forgotten
         results.Preview Mention Story Finding results.Page Fault Growth Policy Operation""",

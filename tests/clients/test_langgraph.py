@@ -183,6 +183,18 @@ def test_the_namespace_and_the_filter_apply_before_the_best_are_taken():
     assert all(item.namespace[1] == "ana" and item.score is not None for item in found)
 
 
+def test_more_items_than_one_request_takes_are_all_reached(store, vault, monkeypatch):
+    monkeypatch.setattr("xmem.clients.langgraph_items._MOST", 4)
+    names = [*"abcdefghij", "bees"]
+    for _ in range(2):
+        store.batch(PutOp(ANA, name, {"text": name, "n": 1}) for name in names)
+    assert keys(store.search(ANA, query="bees", filter={"n": 1}, limit=1)) == ["bees"]
+    found = store.search(ANA, query="bees", limit=20)
+    assert sorted(item.key for item in found if item.score is not None) == sorted(names)
+    store.batch(PutOp(ANA, name, None) for name in names)
+    assert vault.memory("ana").messages() == []
+
+
 def test_order_passes_over_what_it_cannot_compare_and_sorts_dates(store):
     values = [{}, {"v": None}, {"v": [1]}, {"v": "2024-03-09"}, {"v": "10"}, {"v": 2**60 + 1}]
     store.batch(PutOp(ANA, str(at), value) for at, value in enumerate(values))

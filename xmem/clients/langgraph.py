@@ -6,7 +6,7 @@ import inspect
 import sys
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from itertools import islice, takewhile
+from itertools import chain, islice, takewhile
 from typing import Any, Protocol
 
 from xmem.clients import langgraph_items as items
@@ -107,8 +107,8 @@ class XmemStore(BaseStore):
         selection = Selection(prefix, _mapping(op.filter or {}, "A filter"))
         memories, found = self._memories(prefix), []
         if op.query and op.query.strip():
-            ranked = (items.best(memory, selection, op.query, count) for memory in memories)
-            found = list(heapq.merge(*ranked, key=lambda item: -(item.score or 0)))
+            ranked = (items.rankings(memory, selection, op.query, count) for memory in memories)
+            found = list(heapq.merge(*chain(*ranked), key=lambda item: -(item.score or 0)))
         if len(found) >= count:
             return found
         scored = {(item.namespace, item.key) for item in found}

@@ -15,6 +15,7 @@ import uuid
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
+from itertools import chain, islice
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -30,7 +31,7 @@ with extra("langgraph"):
 Namespace = tuple[str, ...]
 
 _UNDER, _KEY, _FIELD, _OVERWRITTEN = "langgraph:", "key:", "value:", "overwritten"
-# The most items or ids that a server takes in one request.
+# The most hits, ids or sessions that a server takes in one request.
 _MOST = 1000
 
 
@@ -75,9 +76,9 @@ def write(memory: Memory, puts: Sequence[Put], extract: bool) -> None:
         with suppress(NotFoundError):  # another writer has just forgotten one, so look again
             versions = _versions(memory, by_session)
             last = {each.id for session, each in _latest(versions).items() if session in kept}
-            stale = [each.id for each in versions if each.id not in last]
-            for at in range(0, len(stale), _MOST):  # oldest first, so that none comes back
-                memory.forget(stale[at : at + _MOST], echoes=False)
+            # Oldest first, so that no crash can bring an old value back.
+            for stale in _batches(each.id for each in versions if each.id not in last):
+                memory.forget(stale, echoes=False)
             return
 
 
@@ -97,21 +98,25 @@ def oldest(memory: Memory, selection: Selection, count: int) -> list[SearchItem]
     return list(by_creation(map(_item, first), moved))
 
 
-def best(memory: Memory, selection: Selection, query: str, count: int) -> list[SearchItem]:
-    """At least the best `count` items of those that have text, best first."""
-    where: Where = {"metadata": selection.under}
-    if selection.is_filtered:
-        passing = selection.passing(_listed(memory, selection.likely))
-        where = {"session": list(_latest(passing))}
-    k = min(count, _MOST)
-    while True:
-        hits = memory.search(query, "message", k, where=where)
-        current = _latest(_versions(memory, _latest(hits))).values()
-        ids = {each.id for each in selection.passing(current)}
-        found = [each for each in hits if each.id in ids]
-        if len(found) >= count or len(hits) < k:
-            return list(map(_item, found))
-        k *= 2
+def rankings(
+    memory: Memory, selection: Selection, query: str, count: int
+) -> Iterator[list[SearchItem]]:
+    """Lists, each best first, that hold the best `count` items of those that have text."""
+    parts: list[Where] = [{"metadata": selection.under}]
+    if selection.is_filtered or count > _MOST:
+        passing = _latest(selection.passing(_listed(memory, selection.likely)))
+        parts = [{"session": sessions} for sessions in _batches(passing)]
+    for where in parts:
+        k = min(count, _MOST)
+        while True:
+            hits = memory.search(query, "message", k, where=where)
+            current = _latest(_versions(memory, _latest(hits))).values()
+            ids = {each.id for each in selection.passing(current)}
+            found = [each for each in hits if each.id in ids]
+            if len(found) >= count or len(hits) < k or k == _MOST:
+                break
+            k = min(2 * k, _MOST)
+        yield list(map(_item, found))
 
 
 def namespaces(memory: Memory, prefix: Namespace) -> set[Namespace]:
@@ -168,7 +173,13 @@ def _fields(message: Message, prefix: str) -> dict[str, Any]:
 
 
 def _versions(memory: Memory, sessions: Iterable[str]) -> list[Message]:
-    return _own(memory.messages(where={"session": list(sessions)}))
+    found = (memory.messages(where={"session": some}) for some in _batches(sessions))
+    return _own(chain.from_iterable(found))
+
+
+def _batches(names: Iterable[str]) -> Iterator[list[str]]:
+    rest = iter(names)
+    return iter(lambda: list(islice(rest, _MOST)), [])
 
 
 def _listed(memory: Memory, metadata: dict[str, Any]) -> list[Message]:
