@@ -90,6 +90,36 @@ def prompt_for(query: Query, template: AnswerPrompt) -> Prompt:
     return Prompt(query.text, query.now, query.speaker, template)
 
 
+class Window:
+    """What the reader takes beside a question. `room` is that or the budget, whichever is less."""
+
+    def __init__(self, query: Query, models: Models, budget: int | None) -> None:
+        self._prompt = prompt_for(query, models.answer_prompt)
+        self._count = models.reader.count_tokens
+        self._spare = self._prompt.room(models.reader)
+        self._bare = self._count(self._prompt.around(""))
+        self.room = min(budget or self._spare, self._spare)
+        self._truncates = self.room != budget
+
+    def tokens(self, block: Block) -> int:
+        """What it takes of the `room`."""
+        return self._count(f"{block.line}\n")
+
+    def takes(self, block: Block) -> bool:
+        """Whether it still fits as the prompt writes it, which may be in more tokens."""
+        written = self._count(self._prompt.around(f"{block.line}\n")) - self._bare
+        if fits := written <= self._spare:
+            self._spare -= written
+        return fits
+
+    def retrieved(self, kept: Sequence[Block], offered: int) -> Retrieved:
+        return Retrieved(
+            "\n".join(block.line for block in kept),
+            [message.id for block in kept for message in block.messages],
+            dropped=offered - len(kept) if self._truncates else 0,
+        )
+
+
 def fitted(
     blocks: Sequence[Block],
     query: Query,
@@ -101,21 +131,12 @@ def fitted(
 
     Blocks that come `newest_first` end at the first that is too long, and are shown oldest first.
     """
-    prompt, count = prompt_for(query, models.answer_prompt), models.reader.count_tokens
-    window, bare = prompt.room(models.reader), count(prompt.around(""))
-    room, spare, kept = min(budget or window, window), window, []
+    window = Window(query, models, budget)
+    room, kept = window.room, []
     for block in blocks:
-        tokens = count(line := f"{block.line}\n")
-        # The prompt may write a line in more tokens.
-        if tokens <= room and (written := count(prompt.around(line)) - bare) <= spare:
+        if (tokens := window.tokens(block)) <= room and window.takes(block):
             kept.append(block)
-            room, spare = room - tokens, spare - written
+            room -= tokens
         elif newest_first:
             break
-    if newest_first:
-        kept.reverse()
-    return Retrieved(
-        "\n".join(block.line for block in kept),
-        [message.id for block in kept for message in block.messages],
-        dropped=0 if budget and budget <= window else len(blocks) - len(kept),
-    )
+    return window.retrieved(kept[::-1] if newest_first else kept, len(blocks))

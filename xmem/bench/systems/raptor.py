@@ -12,15 +12,7 @@ from pydantic import NonNegativeInt, PositiveInt, SkipValidation, validate_call
 
 from xmem.bench.metered import Models
 from xmem.bench.systems import Retrieved
-from xmem.bench.systems.blocks import (
-    Block,
-    days,
-    fitted,
-    is_excerpted,
-    prompt_for,
-    runs,
-    short_sentences,
-)
+from xmem.bench.systems.blocks import Block, Window, days, is_excerpted, runs, short_sentences
 from xmem.bench.systems.mixtures import DIMENSIONS, soft_clusters
 from xmem.bench.systems.rag import keyword_scores, query_text, standard
 from xmem.data.benchmark import Query
@@ -108,19 +100,20 @@ class Raptor:
         return _cited(sentence for node in best for sentence in node)[:k]
 
     def retrieve(self, query: Query) -> Retrieved:
-        reader = self._models.reader
-        room = min(self._budget, prompt_for(query, self._models.answer_prompt).room(reader))
+        window = Window(query, self._models, self._budget)
+        room = window.room
         shown: Node = []
         blocks: list[Block] = []
         for node in self._best(query, self._k):
             # An extract repeats its children, and no sentence is worth its tokens twice.
             new = [sentence for sentence in node if sentence not in shown]
             added = _blocks(new)
-            if (tokens := sum(reader.count_tokens(f"{each.line}\n") for each in added)) <= room:
+            if (tokens := sum(map(window.tokens, added))) <= room:
                 shown += new
                 blocks += added
                 room -= tokens
-        return replace(fitted(blocks, query, self._models, self._budget), sources=_cited(shown))
+        kept = [block for block in blocks if window.takes(block)]
+        return replace(window.retrieved(kept, len(blocks)), sources=_cited(shown))
 
     def _best(self, query: Query, k: int) -> list[Node]:
         if not self._nodes:
