@@ -3,8 +3,11 @@
 import json
 import os
 import re
+import threading
 import time
+from contextlib import contextmanager
 from dataclasses import replace
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 from fakes import FAKES, HashEmbedder, ScriptedReader
@@ -23,6 +26,8 @@ class Log(list):
 
 
 CALLS = Log()
+# With `FAKES` alone, the system xmem loads the real classifier.
+FAKE_CLASSIFIER = "system.xmem.classifier._target_=fakes.by_sentence"
 
 
 def run(out, *overrides, models=FAKES, **objects):
@@ -132,3 +137,54 @@ class Judge(Writer):
     def _text(self, prompt):
         word = re.search(r"Question: (\w+)|$", prompt)[1]
         return {"Who": "Yes.", "What": "**yes**", "When": "No, it is not."}.get(word, self.reply)
+
+
+class WithoutLogprobs(BaseHTTPRequestHandler):
+    """Answers with the word after "The code is", or else "yes", and is cut short by "Why".
+
+    It refuses a question with "When" in words that quote the key.
+    """
+
+    def do_POST(self):
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.server.seen.append((self.headers["Authorization"], body))
+        if "input" in body:
+            rows = [{"index": at, "embedding": [1, len(t)]} for at, t in enumerate(body["input"])]
+            return self._send(200, {"data": rows})
+        prompt = body["messages"][0]["content"]
+        if "Question: When" in prompt:
+            return self._send(401, {"error": f"Wrong key: {self.headers['Authorization']}"})
+        answer = re.search(r"The code is (\w+)|$", prompt)[1] or "yes"
+        end = "length" if "Question: Why" in prompt else "stop"
+        choice = {"message": {"content": answer}, "finish_reason": end}
+        usage = {"prompt_tokens": len(prompt), "completion_tokens": 1}
+        self._send(200, {"choices": [choice], "usage": usage})
+
+    def do_GET(self):
+        self._send(404, {})
+
+    def _send(self, status, body):
+        self.send_response(status)
+        self.send_header("Content-Type", "application/json")
+        self.end_headers()
+        self.wfile.write(json.dumps(body).encode())
+
+    def log_message(self, *_):
+        pass
+
+
+@contextmanager
+def serving():
+    with ThreadingHTTPServer(("127.0.0.1", 0), WithoutLogprobs) as server:
+        server.seen = []
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()
+
+
+def served(server, *roles):
+    url = f"http://127.0.0.1:{server.server_port}/v1"
+    settings = ("=server", ".model=m", f".base_url={url}", ".tokenizer=bytes")
+    return [role + setting for role in roles for setting in settings]

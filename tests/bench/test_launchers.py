@@ -5,7 +5,7 @@ import signal
 from collections import Counter
 
 import pytest
-from bench_models import run
+from bench_models import FAKE_CLASSIFIER, run
 
 from xmem import XmemError
 from xmem.bench.config import quoted
@@ -47,12 +47,13 @@ def histories(path):
 def counted(folder, jobs, *overrides):
     """A run's records and costs without their times, and the texts that it embedded."""
     (log := folder / "embedded").mkdir(parents=True)
-    embedder = [
+    models = [
+        FAKE_CLASSIFIER,
         "embedder._target_=bench_models.CountingEmbedder",
         f"+embedder.folder={quoted(log)}",
         f"+embedder.jobs={jobs}",
     ]
-    rows, summary = run(folder / "a run", "systems=[xmem,flat,hybrid]", *embedder, *overrides)
+    rows, summary = run(folder / "a run", "systems=[xmem,flat,hybrid]", *models, *overrides)
     records = [row | {"seconds": None} for own in rows.values() for row in own]
     assert not any(row["error"] for row in records)
     builds = [system["build"]["tokens_by_model"] for system in summary["systems"].values()]

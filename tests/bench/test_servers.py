@@ -1,12 +1,8 @@
 """Runs through a server: a real one, and one that is scripted for its faults."""
 
-import json
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-
 import llama
 import pytest
-from bench_models import run
+from bench_models import run, served, serving
 from fakes import FAKES
 
 from xmem import XmemError
@@ -16,48 +12,10 @@ KEY = "sk-hush-1234"
 FAKE_EMBEDDER = FAKES[:2]
 
 
-class WithoutLogprobs(BaseHTTPRequestHandler):
-    """Answers "yes". It refuses a question with "When" in words that quote the key."""
-
-    def do_POST(self):
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        self.server.seen.append((self.headers["Authorization"], body))
-        if "input" in body:
-            rows = [{"index": at, "embedding": [1, len(t)]} for at, t in enumerate(body["input"])]
-            return self._send(200, {"data": rows})
-        prompt = body["messages"][0]["content"]
-        if "Question: When" in prompt:
-            return self._send(401, {"error": f"Wrong key: {self.headers['Authorization']}"})
-        choice = {"message": {"content": "yes"}, "finish_reason": "stop"}
-        usage = {"prompt_tokens": len(prompt), "completion_tokens": 1}
-        self._send(200, {"choices": [choice], "usage": usage})
-
-    def do_GET(self):
-        self._send(404, {})
-
-    def _send(self, status, body):
-        self.send_response(status)
-        self.send_header("Content-Type", "application/json")
-        self.end_headers()
-        self.wfile.write(json.dumps(body).encode())
-
-    def log_message(self, *_):
-        pass
-
-
 @pytest.fixture
 def server():
-    with ThreadingHTTPServer(("127.0.0.1", 0), WithoutLogprobs) as server:
-        server.seen = []
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+    with serving() as server:
         yield server
-        server.shutdown()
-
-
-def served(server, *roles):
-    url = f"http://127.0.0.1:{server.server_port}/v1"
-    settings = ("=server", ".model=m", f".base_url={url}", ".tokenizer=bytes")
-    return [role + setting for role in roles for setting in settings]
 
 
 def test_a_server_without_logprobs_stops_a_run_at_once_only_if_it_must_probe(tmp_path, server):

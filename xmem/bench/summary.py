@@ -75,13 +75,7 @@ def describe(records: list[Row]) -> Row:
         metrics[name] = {"n": len(pairs), **_interval(estimate)}
     return {
         "n": len(records),
-        "failed": sum(record["error"] is not None for record in records),
-        "truncated": sum(record["dropped"] > 0 for record in records),
-        "cut": sum(record.get("cut", False) for record in records),
-        "unprobed": sum(map(had_no_probe_tokens, records)),
-        # Only a system that leaves a trace has chosen to give nothing.
-        "empty": sum(bool(record["trace"]) and not record["context"] for record in records),
-        "unjudged": sum(verdict["passed"] is None for verdict in verdicts),
+        **{name: sum(map(applies, records)) for name, applies in FAULTS.items()},
         "judge_tokens": sum(verdict["tokens"] for verdict in verdicts) if verdicts else None,
         "metrics": metrics,
         "median_seconds": median(s for s, _ in columns["seconds"])
@@ -96,6 +90,18 @@ def had_no_probe_tokens(record: Row) -> bool:
     steps = [step for step in record["trace"] if step["action"] not in ("skip", "check")]
     is_spent = bool(steps) and steps[-1]["reason"] == OUT_OF_PROBE_TOKENS
     return is_spent and steps[-2]["action"] == "start"
+
+
+FAULTS: dict[str, Callable[[Row], bool]] = {
+    "failed": lambda record: record["error"] is not None,
+    "truncated": lambda record: record["dropped"] > 0,
+    "cut": lambda record: record.get("cut", False),
+    "unprobed": had_no_probe_tokens,
+    # Only a system that leaves a trace has chosen to give nothing.
+    "empty": lambda record: bool(record["trace"]) and not record["context"],
+    "unjudged": lambda record: "judge" in record and record["judge"]["passed"] is None,
+}
+"""What can go wrong with a question. A summary counts each, and the page marks and filters it."""
 
 
 def _build(rows: list[Row]) -> Row:

@@ -78,7 +78,7 @@ def test_latex_has_a_caption_a_label_of_its_own_and_the_best_values_in_bold():
         for name, f1, tokens in (("a", 50.01, 300), ("b", 50.04, 200), ("c", 40, 100))
     ]
     table = Table("My_scores", ["System", "F1", "Tokens", "Pairs"], rows, "A note.")
-    text = latex({"run": [table, table]})
+    text = latex({"run": [table, table]}, {"run": ""})
     assert re.findall(r"\\textbf\{(.*?)\}", table.latex()) == ["50.0", "50.0", "100"]
     assert re.findall(r"\\label\{(.*)\}", text) == ["tab:run-my-scores", "tab:run-my-scores:2"]
     assert r"\caption{My\_scores (run). A note.}" in text

@@ -9,7 +9,7 @@ import pytest
 from fakes import FAKES
 
 from xmem.bench.folder import RECORDS, RunFolder
-from xmem.bench.report import read_scores, read_summary, terminal_tables, write_report
+from xmem.bench.report import compare, read_scores, read_summary, terminal_tables, write_report
 from xmem.bench.report.table import for_latex, for_markdown, without_folders
 from xmem.bench.runner import bench
 from xmem.errors import InputError
@@ -66,24 +66,6 @@ def marked_up(edited):
     return edited(records, about)
 
 
-@pytest.fixture
-def visit(browser):
-    """Open a folder's page. It must raise no error or dialog, and fetch nothing."""
-    page, trouble = browser.new_page(), []
-    page.on("pageerror", lambda error: trouble.append(error))
-    page.on("dialog", lambda dialog: (trouble.append(dialog.message), dialog.dismiss()))
-    page.on("request", lambda r: r.is_navigation_request() or trouble.append(r.url))
-
-    def go(folder):
-        page.goto((folder / "report.html").as_uri())
-        assert page.evaluate("[...document.images].every((image) => image.naturalWidth)")
-        return page
-
-    yield go
-    page.close()
-    assert not trouble
-
-
 def read(folder, name):
     return (folder / name).read_text("utf-8")
 
@@ -137,12 +119,16 @@ def test_the_terminal_shows_categories_and_fits(run, edited):
     assert max(map(len, (text + terminal_tables(wide)).splitlines())) <= 100
 
 
-def test_a_retrieval_only_run_shows_recall(run_bench, visit):
+def test_a_retrieval_only_run_shows_recall_and_says_what_it_is(run_bench):
     folder = run_bench("retrieval", "retrieval_only=true", "limit=6")
     text = terminal_tables(folder)
     assert "Recall, cited against flat" in text
     assert "F1" not in text
-    assert "Recall, cited" in visit(folder).locator("article").first.inner_text()
+    for top in (text, read(folder, "tables.md"), read(folder, "tables.tex"), compare(folder).note):
+        assert "Retrieval only" in top[:150]
+    columns = {row["column"] for row in csv_rows(folder, "tables.csv")}
+    assert "Context tokens" in columns
+    assert not columns & {"Tokens", "Probe tokens", "Reader calls", "Cut answers"}
 
 
 def test_foreign_predictions_need_no_tokens(run_bench, run, tmp_path):

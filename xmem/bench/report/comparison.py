@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from xmem.bench.folder import Row
 from xmem.bench.metrics import Metric, main_metric, metrics_of
-from xmem.bench.report.measures import may_decline, measured
+from xmem.bench.report.measures import is_retrieval_only, may_decline, measured
 from xmem.bench.report.runs import Run, read_runs
 from xmem.bench.report.table import Cell, Table
-from xmem.bench.report.tables import COMPARED, compared, warnings
+from xmem.bench.report.tables import COMPARED, RETRIEVAL_ONLY, compared, warnings
 from xmem.bench.summary import comparisons_with, describe, grouped, question_of, values
 from xmem.errors import InputError
 
@@ -56,6 +57,8 @@ def compare(
         for name, records in paired.items()
     ]
     notes = [f"Questions that all systems have: {len(paired[base]):,}. Intervals are 95%."]
+    if all(is_retrieval_only(run.summary) for run in loaded):
+        notes.insert(0, RETRIEVAL_ONLY)
     table = Table(
         f"{chosen.heading} against {base}",
         ["System", chosen.heading, *COMPARED],
@@ -98,18 +101,19 @@ def _shared(by_system: dict[str, list[Row]], metric: Metric) -> dict[str, list[R
 
 
 def _caveats(runs: list[Run]) -> list[str]:
-    def differ(found: list[object]) -> bool:
-        return any(each != found[0] for each in found)
-
-    unequal = []
-    for key in _SET_UP:
-        found = [run.summary["config"][key] for run in runs]
-        if all(isinstance(each, dict) for each in found):
-            inner = dict.fromkeys(name for each in found for name in each)
-            unequal += [f"{key}.{name}" for name in inner if differ([f.get(name) for f in found])]
-        elif differ(found):
-            unequal.append(key)
-    unequal += ["decline"] if differ([may_decline(run.summary) for run in runs]) else []
-    unequal += ["xmem's code"] if differ([run.summary["source"] for run in runs]) else []
+    summaries = [run.summary for run in runs]
+    set_up = {key: [each["config"][key] for each in summaries] for key in _SET_UP}
+    set_up["decline"] = [may_decline(each) for each in summaries]
+    set_up["xmem's code"] = [each["source"] for each in summaries]
+    unequal = [name for key, found in set_up.items() for name in _unequal(key, found)]
     notes = [f"The runs differ in {', '.join(unequal)}."] if unequal else []
     return notes + [f"In {run.name}, {each}." for run in runs for each in warnings(run.summary)]
+
+
+def _unequal(key: str, found: list[Any]) -> list[str]:
+    """The key if the runs differ in it. Of a model or a data set, the arguments that differ."""
+    by_name = {key: found}
+    if all(isinstance(each, dict) for each in found):
+        names = [name for each in found for name in each]
+        by_name = {f"{key}.{name}": [each.get(name) for each in found] for name in names}
+    return [name for name, own in by_name.items() if any(each != own[0] for each in own)]

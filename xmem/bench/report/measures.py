@@ -46,7 +46,11 @@ def main_metric(summary: Row) -> Metric:
 
 def cost_metric(summary: Row) -> Metric:
     """With no reader, the size of the context stands for the cost."""
-    return context_tokens if summary["config"]["retrieval_only"] else total_tokens
+    return context_tokens if is_retrieval_only(summary) else total_tokens
+
+
+def is_retrieval_only(summary: Row) -> bool:
+    return summary["config"]["retrieval_only"]
 
 
 def may_decline(summary: Row) -> bool:

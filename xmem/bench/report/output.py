@@ -1,14 +1,20 @@
 """What a report is written as: its files, its self-contained page, and text for a terminal."""
 
 import json
-import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from xmem.bench.folder import RECORDS, Row, RunFolder
 from xmem.bench.report import plots, tables
-from xmem.bench.report.measures import categories, cost_metric, headline, main_metric, may_decline
+from xmem.bench.report.measures import (
+    cost_metric,
+    headline,
+    is_retrieval_only,
+    main_metric,
+    may_decline,
+)
+from xmem.bench.report.questions import questions_data
 from xmem.bench.report.runs import Run, read_runs, read_summary, scores_csv
 from xmem.bench.report.table import (
     Table,
@@ -18,9 +24,11 @@ from xmem.bench.report.table import (
     printable,
     templates,
     tidy_csv,
-    without_folders,
 )
-from xmem.bench.summary import summarise, values
+from xmem.bench.summary import summarise
+
+# How many columns of numbers a terminal has room for, and a sheet of paper.
+_TERMINAL_COLUMNS, _PAGE_COLUMNS = 6, 9
 
 
 def write_report(runs: Sequence[Path], out: Path, baselines: Sequence[str] | None = None) -> Path:
@@ -37,11 +45,12 @@ def write_summary(folder: RunFolder) -> None:
 
 def write_files(loaded: Sequence[Run], out: Path) -> Path:
     by_run = {run.name: tables.everything(run.summary) for run in loaded}
+    scopes = {run.name: tables.scope(run.summary) for run in loaded}
     files = {
         "report.html": page(loaded),
-        "tables.md": markdown(by_run),
+        "tables.md": markdown(by_run, scopes),
         "tables.csv": tidy_csv(by_run),
-        "tables.tex": latex(by_run),
+        "tables.tex": latex(by_run, scopes),
         "scores.csv": scores_csv(loaded),
     }
     folder = RunFolder(Path(out))
@@ -58,6 +67,7 @@ class Image(NamedTuple):
 
 def page(runs: Sequence[Run]) -> str:
     return templates.get_template("page.html").render(
+        abreast=_PAGE_COLUMNS,
         runs=[
             {
                 "name": run.name,
@@ -67,7 +77,7 @@ def page(runs: Sequence[Run]) -> str:
                 "questions": questions_data(run),
             }
             for run in runs
-        ]
+        ],
     )
 
 
@@ -99,81 +109,16 @@ def _parts(summary: Row) -> dict[str, list[Table | Image]]:
     return {title: list(filter(None, items)) for title, items in parts.items() if any(items)}
 
 
-def questions_data(run: Run) -> Row:
-    """What `templates/questions.js` reads. Contexts and traces repeat themselves across systems,
-    so they are places in `texts`."""
-    summary, texts = run.summary, dict[str, int]()
-    systems = list(summary["systems"])
-    metric, cost = main_metric(summary), cost_metric(summary)
-
-    def place(text: str | None) -> int:
-        return texts.setdefault(text or "", len(texts))
-
-    def step(decision: Row) -> list[float | None]:
-        words = (
-            decision["action"],
-            " ".join(decision["ids"]),
-            decision["answer"],
-            decision["reason"],
-        )
-        numbers = (decision["before"], decision["after"], decision["tokens"])
-        return [*map(place, words), *map(_rounded, numbers)]
-
-    questions: dict[tuple[str, str], Row] = {}
-    for record in run.records:
-        question = questions.setdefault(
-            (record["conversation"], record["question_id"]),
-            {
-                "id": record["question_id"],
-                "conversation": record["conversation"],
-                "category": str(record["category"]),
-                "text": record["question"],
-                "gold": record["gold"],
-                "results": [None] * len(systems),
-            },
-        )
-        numbers = values(record)
-        question["results"][systems.index(record["system"])] = {
-            "answer": record["prediction"],
-            "score": _rounded(numbers.get(metric.name)),
-            "tokens": numbers.get(cost.name),
-            "error": record["error"] and without_folders(record["error"]),
-            "dropped": record["dropped"],
-            "context": [place(line) for line in record["context"].splitlines()],
-            "trace": [step(decision) for decision in record["trace"]],
-        }
-    return {
-        "systems": systems,
-        "headings": [metric.heading, cost.heading],
-        "scale": metric.scale,
-        "most": metric.most if metric.better == "higher" else None,
-        "decimals": max(metric.decimals - (metric.scale == 100), 0),
-        "categories": list(categories(summary).items()),
-        "questions": list(questions.values()),
-        "texts": list(texts),
-    }
-
-
-def _rounded(value: float | None) -> float | None:
-    """JSON has no NaN, and one would stop the whole view."""
-    return round(value, 4) if value is not None and math.isfinite(value) else None
-
-
-_CATEGORIES_ABREAST = 6
-
-
 def terminal_tables(run: Path) -> str:
     summary = _summary(Path(run))
     brief = [each.name for each in headline(summary)]
-    scores = tables.scores(summary, () if summary["config"]["retrieval_only"] else brief)
+    scores = tables.scores(summary, () if is_retrieval_only(summary) else brief)
     parts = [plain(printable(tables.scope(summary))), scores.text()]
     if may_decline(summary):
         parts.append(tables.abstention(summary).text())
     parts.append(tables.themes(summary).text([]))
     for table in tables.by_category(summary):
-        places = list(range(1, len(table.columns)))
-        for start in range(0, len(places), _CATEGORIES_ABREAST):
-            parts.append(table.only([0, *places[start : start + _CATEGORIES_ABREAST]]).text([]))
+        parts += [part.text([]) for part in table.parts(_TERMINAL_COLUMNS)]
     parts += [table.text(["Difference"]) for table in tables.comparisons(summary)]
     parts.append(tables.llm_builds(summary).text())
     if warnings := tables.warnings(summary):

@@ -71,6 +71,14 @@ class Table:
         places = range(len(self.columns))
         return self.only([at for at in places if any(row[at] is not None for row in self.rows)])
 
+    def parts(self, abreast: int) -> list[Self]:
+        """Narrower tables, which all have the first column. The last has the note."""
+        places = list(range(1, len(self.columns)))
+        *first, last = (
+            self.only([0, *places[at : at + abreast]]) for at in range(0, len(places) or 1, abreast)
+        )
+        return [*(replace(part, note="") for part in first), last]
+
     def text(self, intervals: Sequence[str] | None = None) -> str:
         """For a terminal, which may have room for the `intervals` of only some columns."""
         if not self:
@@ -142,17 +150,19 @@ def plain(*lines: str | RichTable) -> str:
     return "".join(f"{line.rstrip()}\n" for line in text.getvalue().splitlines())
 
 
-def markdown(by_run: ByRun) -> str:
+def markdown(by_run: ByRun, scopes: Mapping[str, str]) -> str:
     parts = []
     for run, tables in by_run.items():
-        parts += [f"# {for_markdown(run)}", *(table.markdown() for table in tables)]
+        parts += [f"# {for_markdown(run)}", for_markdown(scopes[run])]
+        parts += [table.markdown() for table in tables]
     return "\n\n".join(parts) + "\n"
 
 
-def latex(by_run: ByRun) -> str:
+def latex(by_run: ByRun, scopes: Mapping[str, str]) -> str:
     """A label is `tab:RUN-TITLE`, with a number if another table has the same."""
     parts, seen = [r"% Needs \usepackage{adjustbox,booktabs}"], Counter[str]()
     for run, tables in by_run.items():
+        parts.append(f"% {for_latex(f'{run}. {scopes[run]}')}")
         for table in tables:
             seen[label := f"tab:{_slug(f'{run} {table.title}')}"] += 1
             label += f":{seen[label]}" if seen[label] > 1 else ""

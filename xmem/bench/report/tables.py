@@ -8,12 +8,13 @@ from pathlib import PurePath
 from xmem.bench.folder import Row
 from xmem.bench.metrics import Metric, metrics_of
 from xmem.bench.metrics.answers import judge
-from xmem.bench.metrics.costs import seconds
+from xmem.bench.metrics.costs import context_tokens, seconds
 from xmem.bench.report.measures import (
     categories,
     cost_metric,
     difference,
     headline,
+    is_retrieval_only,
     main_metric,
     may_decline,
     measured,
@@ -22,6 +23,7 @@ from xmem.bench.report.measures import (
 )
 from xmem.bench.report.table import Cell, Number, Table, without_folders
 
+RETRIEVAL_ONLY = "Retrieval only: no reader was called, so there are no answers."
 COMPARED = ["Difference", "Ratio", "Token ratio", "p (Holm)", "Verdict"]
 _LLM_COUNTS = {
     "calls": ("Calls", ",.0f"),
@@ -54,7 +56,7 @@ def everything(summary: Row) -> list[Table]:
 
 def scores(summary: Row, metrics: Iterable[str] = ()) -> Table:
     """The usual metrics, or those that are named."""
-    usual = shown_in(summary, "retrieval" if summary["config"]["retrieval_only"] else "scores")
+    usual = shown_in(summary, "retrieval" if is_retrieval_only(summary) else "scores")
     every = [main_metric(summary), *usual, cost_metric(summary)]
     names, known = dict.fromkeys(metrics or (each.name for each in every)), metrics_of(summary)
     labels = [
@@ -142,13 +144,7 @@ def costs(summary: Row) -> list[Table]:
     described = summary["systems"]
     builds = {name: system["build"] for name, system in described.items()}
     return [
-        _of_metrics(
-            summary,
-            "Cost of a question",
-            shown_in(summary, "cost"),
-            "Tokens are all that the reader and the prober took in and gave out, every probe in "
-            "full. A prefix cache spared the model a part of them.",
-        ),
+        _question_cost(summary),
         Table(
             "Seconds",
             ["System", "A question, mean", "A question, median", "Building a memory"],
@@ -165,6 +161,19 @@ def costs(summary: Row) -> list[Table]:
         _by_model("Tokens of a question, by model", described),
         _by_model("Tokens to build a memory, by model", builds),
     ]
+
+
+def _question_cost(summary: Row) -> Table:
+    title = "Cost of a question"
+    if is_retrieval_only(summary):
+        return _of_metrics(summary, title, [context_tokens])
+    return _of_metrics(
+        summary,
+        title,
+        shown_in(summary, "cost"),
+        "Tokens are all that the reader and the prober took in and gave out, every probe in "
+        "full. A prefix cache spared the model a part of them.",
+    )
 
 
 def llm_builds(summary: Row) -> Table:
@@ -206,6 +215,7 @@ def provenance(summary: Row) -> Table:
     facts = [
         ("Data set", data["name"]),
         ("Split", _split(config["dataset"])),
+        ("Retrieval only", "yes" if is_retrieval_only(summary) else None),
         ("Data SHA-256", data["sha256"]),
         ("Commit", summary["commit"] or "unknown"),
         ("Source digest", summary["source"]),
@@ -225,6 +235,8 @@ def scope(summary: Row) -> str:
     conversations = summary["conversations"]
     data = " ".join(filter(None, [summary["data"]["name"], _split(summary["config"]["dataset"])]))
     text = f"{data}: {_count(questions, 'question')} on {_count(conversations, 'conversation')}."
+    if is_retrieval_only(summary):
+        text = f"{text} {RETRIEVAL_ONLY}"
     if questions == 1:
         return f"{text} One question gives no interval."
     if conversations == 1:
@@ -289,16 +301,23 @@ _CAUSES = {
 
 
 def failures(summary: Row) -> Table:
-    keys = ("n", "failed", "truncated", "cut")
+    columns = {"n": "Questions", "failed": "Failed", "truncated": "Truncated"}
+    note = "A truncated question lost context to the reader's window."
+    if is_retrieval_only(summary):
+        note += " A failed one is scored as an empty context."
+    else:
+        columns["cut"] = "Cut answers"
+        note += (
+            " A failed one is scored as an empty answer. A cut answer ran into the length limit."
+        )
     return Table(
         "Failures and truncation",
-        ["System", "Label", "Questions", "Failed", "Truncated", "Cut answers"],
+        ["System", "Label", *columns.values()],
         [
-            [name, system["label"], *(Number(system[k]) if k in system else None for k in keys)]
+            [name, system["label"], *(_plain(system.get(key)) for key in columns)]
             for name, system in summary["systems"].items()
         ],
-        "A failed question is scored as an empty answer. A truncated one lost context to the "
-        "reader's window. A cut answer ran into the length limit.",
+        note,
     ).trimmed()
 
 

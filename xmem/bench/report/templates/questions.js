@@ -9,96 +9,136 @@ function make(tag, className, ...children) {
   return element;
 }
 
-function table(headings, numeric, rows) {
-  const heading = (text, at) => make("th", numeric.includes(at) ? "number" : "", text);
-  const head = make("thead", "", make("tr", "", ...headings.map(heading)));
-  return make("table", "", head, make("tbody", "", ...rows));
+// `columns` are pairs of a heading and a class. A narrow screen shows the heading in each cell.
+function row(columns, cells) {
+  return make("tr", "", ...cells.map((cell, at) => {
+    cell.classList.add(...columns[at][1].split(" "));
+    cell.dataset.heading = columns[at][0];
+    return cell;
+  }));
 }
+
+function table(columns, rows) {
+  const head = row(columns, columns.map(([heading]) => make("th", "", heading)));
+  return make("table", "", make("thead", "", head), make("tbody", "", ...rows));
+}
+
+const TRACE = [["Step", "step"], ["Evidence", "evidence"], ["Entropy", "number"],
+  ["Tokens", "number"], ["Answer", "answer"], ["Why", "why"]];
 
 function traceTable(trace, texts) {
-  const rows = trace.map(([action, ids, answer, reason, before, after, tokens]) => {
-    const entropies = [before, after].filter((h) => h !== null).map((h) => h.toFixed(2));
-    return make("tr", "",
-      make("td", texts[action], texts[action]),
-      make("td", "", texts[ids]),
-      make("td", "number", entropies.join(" → ")),
-      make("td", "number", tokens || ""),
-      make("td", "", texts[answer]),
-      make("td", "", texts[reason]));
+  const rows = trace.map(([action, ids, answer, reason, before, after, tokens, offered]) => [
+    make("td", texts[action], texts[action]),
+    make("td", "", ...offered.map((line) => make("blockquote", "", texts[line])),
+      ...(texts[ids] ? [make("small", "", texts[ids])] : [])),
+    make("td", "", [before, after].filter((h) => h !== null).map((h) => h.toFixed(2)).join(" → ")),
+    make("td", "", tokens || ""),
+    make("td", "", texts[answer]),
+    make("td", "", texts[reason])]);
+  const filled = (_, at) => rows.some((cells) => cells[at].textContent);
+  const columns = TRACE.filter(filled);
+  return table(columns, rows.map((cells) => row(columns, cells.filter(filled))));
+}
+
+function opener(result, texts) {
+  const button = make("button", "", result.trace.length ? "Context and trace" : "Context");
+  button.ariaExpanded = "false";
+  button.onclick = () => {
+    const open = button.ariaExpanded === "true";
+    const above = button.closest("tr");
+    button.ariaExpanded = String(!open);
+    if (open) return above.nextSibling.remove();
+    const cell = make("td", "", ...result.context.map((line) => make("p", "", texts[line])));
+    if (result.trace.length) cell.append(traceTable(result.trace, texts));
+    cell.colSpan = above.cells.length;
+    above.after(make("tr", "detail", cell));
+  };
+  return button;
+}
+
+function marksOf(result, marks) {
+  if (!result) return [make("mark", "", "not asked")];
+  return result.faults.map((fault) => {
+    if (fault === "failed") return make("span", "failed", `Failed: ${result.error}`);
+    const more = fault === "truncated" ? `: ${result.dropped} left out` : "";
+    return make("mark", "", marks[fault] + more);
   });
-  return table(["Step", "Evidence", "Entropy", "Tokens", "Answer", "Why"], [2, 3], rows);
 }
 
-function detailRow(result, texts) {
-  const cell = make("td", "", ...result.context.map((line) => make("p", "", texts[line])));
-  if (result.trace.length) cell.append(traceTable(result.trace, texts));
-  cell.colSpan = 5;
-  return make("tr", "detail", cell);
+function scoreCell(value, { scale, decimals, most }) {
+  const digits = { minimumFractionDigits: decimals, maximumFractionDigits: decimals };
+  const cell = make("td", "", value === null ? "-" : (scale * value).toLocaleString("en", digits));
+  cell.style.setProperty("--score", most ? value / most : 0);
+  return cell;
 }
 
-function resultRow(system, result, { texts, scale, decimals, most }) {
-  const answer = result.error
-    ? make("td", "failed", `Failed: ${result.error}`)
-    : make("td", "", result.answer ?? "");
-  if (result.dropped) answer.append(" ", make("small", "", `(truncated: ${result.dropped} left out)`));
-  const score = make("td", "number score", result.score === null ? "-" : (scale * result.score).toFixed(decimals));
-  score.style.setProperty("--score", most ? (result.score ?? 0) / most : 0);
-  const tokens = make("td", "number", result.tokens?.toLocaleString("en") ?? "-");
-  const row = make("tr", "", make("th", "", system), answer, score, tokens, make("td"));
-  if (result.context.length || result.trace.length) {
-    const button = make("button", "", result.trace.length ? "Context and trace" : "Context");
-    button.ariaExpanded = "false";
-    button.onclick = () => {
-      const open = button.ariaExpanded === "true";
-      if (open) row.nextSibling.remove();
-      else row.after(detailRow(result, texts));
-      button.ariaExpanded = String(!open);
-    };
-    row.lastChild.append(button);
-  }
-  return row;
+// With no answers, the marks stand beside the system's name.
+function resultCells(system, result, { answers, marks, metrics, texts }) {
+  const words = [make("th", "", system), ...(answers ? [make("td", "", result?.answer ?? "")] : [])];
+  for (const mark of marksOf(result, marks)) words.at(-1).append(" ", mark);
+  const scores = metrics.map((metric, at) => scoreCell(result?.scores[at] ?? null, metric));
+  const hasMore = result && (result.context.length || result.trace.length);
+  return [...words, ...scores, make("td", "", hasMore ? opener(result, texts) : "")];
 }
 
 function setUp(view) {
   const data = JSON.parse(view.querySelector("script").textContent);
   const form = view.querySelector("form");
-  const { text, category, conversation, only, toggle } = form.elements;
+  const { text, category, conversation, only, loser, winner, toggle } = form.elements;
+  const boxes = [...form.querySelectorAll("[type=checkbox]")];
+  const pair = form.querySelector(".pair");
   const [previous, next] = [-1, 1].map((turn) => view.querySelectorAll(`[data-turn="${turn}"]`));
   const categories = new Map(data.categories);
-  const conversations = [...new Set(data.questions.map((question) => question.conversation))];
-  const boxes = data.systems.map((system) => {
-    const box = Object.assign(make("input"), { type: "checkbox", checked: true });
-    form.querySelector("fieldset").append(make("label", "", box, system));
-    return box;
-  });
-  for (const [key, name] of categories) category.add(new Option(name, key));
-  for (const name of conversations) conversation.add(new Option(name, name));
+  const columns = [["System", "system"], ...(data.answers ? [["Answer", "answer"]] : []),
+    ...data.metrics.map(({ heading }) => [heading, "number score"]), ["", "more"]];
   let found = [];
   let page = 0;
 
-  const chosen = (question) => question.results.map((result, at) => boxes[at].checked && result);
+  const ticked = (all) => all.filter((_, at) => boxes[at].checked);
+  const score = (result) => result?.scores[0] ?? null;
+  // An option's text is made printable, so its place tells what it stands for.
+  const allows = (select, all, value) => !select.selectedIndex || all[select.selectedIndex - 1] === value;
+
+  function isShown({ results }) {
+    if (only.value === "below") {
+      const [a, b] = [loser, winner].map((select) => score(results[select.selectedIndex]));
+      return a !== null && b !== null && (data.metrics[0].better === "higher" ? a < b : a > b);
+    }
+    const own = ticked(results);
+    if (only.value === "differ") return new Set(own.map(score).filter((s) => s !== null)).size > 1;
+    if (only.value === "unasked") return own.includes(null);
+    return !only.value || own.some((result) => result?.faults.includes(only.value));
+  }
 
   function matches(question) {
-    if (category.selectedIndex && question.category !== category.value) return false;
-    if (conversation.selectedIndex && question.conversation !== conversation.value) return false;
-    const results = chosen(question).filter(Boolean);
-    if (only.value === "differ" && new Set(results.map((r) => r.score)).size < 2) return false;
-    if (only.value === "failed" && !results.some((r) => r.error)) return false;
-    if (only.value === "truncated" && !results.some((r) => r.dropped)) return false;
     const wanted = text.value.trim().toLowerCase();
-    const words = [question.id, question.text, question.gold, ...results.map((r) => r.answer ?? "")];
-    return words.some((each) => each.toLowerCase().includes(wanted));
+    const answers = ticked(question.results).map((result) => result?.answer ?? "");
+    return allows(category, [...categories.keys()], question.category)
+      && allows(conversation, data.conversations, question.conversation)
+      && isShown(question)
+      && [question.id, question.text, question.gold, ...answers].some((each) => each.toLowerCase().includes(wanted));
+  }
+
+  // Paper has no form, so it gets the choices in words.
+  function choices() {
+    const name = (select) => select.selectedOptions[0].text;
+    const shown = only.value === "below"
+      ? `${name(loser)} ${pair.querySelector("span").textContent} ${name(winner)}`
+      : only.selectedIndex && name(only);
+    const within = [category, conversation].map((select) => select.selectedIndex && name(select));
+    return [text.value.trim() && `“${text.value.trim()}”`, ...within, shown].filter(Boolean);
   }
 
   function card(question) {
-    const rows = chosen(question).flatMap((result, at) =>
-      result ? [resultRow(data.systems[at], result, data)] : []);
+    const results = ticked(question.results);
+    const rows = ticked(data.systems).map((system, at) =>
+      row(columns, resultCells(system, results[at], data)));
     const about = [question.conversation, question.id, categories.get(question.category)];
-    return make("article", "",
+    return make("article", data.answers ? "answered" : "",
       make("small", "", about.join(" · ")),
       make("h4", "", question.text),
       make("p", "", make("small", "", "Gold "), question.gold),
-      table(["System", "Answer", ...data.headings, ""], [2, 3], rows));
+      table(columns, rows));
   }
 
   function show(number) {
@@ -114,6 +154,8 @@ function setUp(view) {
   }
 
   function filter() {
+    if (pair) pair.hidden = only.value !== "below";
+    view.querySelector(".filters").textContent = choices().join(" · ");
     found = data.questions.filter(matches);
     show(0);
   }
@@ -131,6 +173,8 @@ function setUp(view) {
       if (form.getBoundingClientRect().bottom < 0) view.previousElementSibling.scrollIntoView();
     };
   }
+  // After Back, a browser that loads the page anew fills in the form later, and with no input event.
+  addEventListener("pageshow", (event) => event.persisted || filter());
   filter();
 }
 
