@@ -30,7 +30,8 @@ SECTIONS = {
     "LangGraph": "clients.langgraph.XmemStore",
     "Chat files": "read_chat Chat",
     "Results": """Item Recall Decision Answer AgentPrompt results.Ids Added Forgotten
-        results.Preview Mention Story Finding results.Page Fault Growth Policy Operation""",
+        results.Preview Mention Story RecentChange MappedTheme Finding results.Page Fault Growth
+        Policy Operation""",
     "Errors": """XmemError InputError AccessError NotFoundError VaultError DamageError
         errors.UnavailableError ModelError errors.LoadError""",
     "Configuration": "Settings.",

@@ -22,8 +22,10 @@ from xmem.results import (
     Finding,
     Forgotten,
     Item,
+    MappedTheme,
     Mention,
     Recall,
+    RecentChange,
     Story,
 )
 from xmem.retrieval.ranker import Scores, load_ranker
@@ -47,6 +49,7 @@ __all__ = [
     "InputError",
     "Item",
     "LLMBuilder",
+    "MappedTheme",
     "Memory",
     "Mention",
     "ModelError",
@@ -54,6 +57,7 @@ __all__ = [
     "Operation",
     "Policy",
     "Recall",
+    "RecentChange",
     "Scores",
     "Settings",
     "Story",

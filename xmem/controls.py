@@ -9,14 +9,25 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
-from typing import Literal, overload
+from typing import Literal, get_args, overload
 
-from xmem.admin import declarations, edits, repair, review, transfer
+from xmem.admin import declarations, edits, recent, repair, restoring, review, theme_map, transfer
 from xmem.hierarchy.mentions import mentions
 from xmem.hierarchy.parts import WriteParts
-from xmem.inputs import check_query, parse_time
+from xmem.inputs import check_choice, check_count, check_query, parse_time
 from xmem.nodes import Action, Operation, Policy
-from xmem.results import Finding, Forgotten, Item, Mention, Preview, Story
+from xmem.results import (
+    ChangeKind,
+    Finding,
+    Forgotten,
+    Item,
+    MappedTheme,
+    Mention,
+    Page,
+    Preview,
+    RecentChange,
+    Story,
+)
 from xmem.space import Space
 from xmem.space_set import Named, SpaceSet, flattened, qualified, qualified_ids
 from xmem.tree import categories, items
@@ -48,6 +59,54 @@ class Controls:
         named = partial(qualified, space)
         sources, history = list(map(named, story.sources)), list(map(named, story.history))
         return Story(named(story.item), sources, story.wordings, history)
+
+    def recent_changes(
+        self, kind: ChangeKind | None = None, *, offset: int = 0, limit: int = 50
+    ) -> list[RecentChange]:
+        """New facts, new standing rules and retirements, with the latest stored first.
+
+        To undo a new fact or rule, `archive` it and `restore` what it superseded. To undo a
+        retirement, `restore` the retired semantic.
+
+        Args:
+            kind: List only "fact", "rule" or "retirement".
+            offset: How many changes to pass over.
+            limit: The most changes to return.
+
+        Examples:
+            >>> old = ana.remember("Ana keeps wasps.")
+            >>> new = ana.remember("Ana keeps bees.", replaces=old)
+            >>> [(each.kind, each.item.text) for each in ana.recent_changes(limit=2)]
+            [('fact', 'Ana keeps bees.'), ('retirement', 'Ana keeps wasps.')]
+        """
+        if kind is not None:
+            check_choice("kind", kind, get_args(ChangeKind))
+        check_count("offset", offset)
+        check_count("limit", limit)
+        with self._spaces.reading() as trees:
+            return recent.changes(trees, kind, offset, limit)
+
+    def theme_map(self, *ids: Named, limit: int = 60, columns: int = 8) -> Page[MappedTheme]:
+        """Themes on a grid, where similar ones lie together. The same memory gives the same map.
+
+        Args:
+            *ids: Items of any level. If the memory has more than `limit` themes, the map has
+                those of these items and the nearest others. Without any, it has the largest.
+            limit: The most themes to place, up to 200. The page's `total` counts them all.
+            columns: How many cells wide the grid is, up to 40.
+
+        Examples:
+            >>> fact = ana.remember("Ana keeps bees.")
+            >>> [(each.id, each.size, each.holds) for each in ana.theme_map(fact).items]
+            [('theme:1', 1, ('semantic:1',))]
+        """
+        theme_map.check_size(limit, columns)
+        located = map(self._spaces.locate, flattened(ids))
+        named = [(space.address.prefix, local) for space, local in located]
+        with self._spaces.reading() as trees:
+            shown = theme_map.chosen(trees, named, limit)
+            total = sum(len(tree.themes) for tree in trees.values())
+        return Page(theme_map.laid_out(shown, columns), total)
 
     @overload
     def forget(
@@ -160,13 +219,30 @@ class Controls:
     def restore(self, *ids: Named, now: datetime | str | None = None) -> None:
         """Make superseded or archived semantics current again, or undo a wrong merge.
 
-        Nothing that is stored so far will retire them again, even in a review or a rebuild.
+        Nothing that is stored so far will retire them again, even in a review or a rebuild. What
+        superseded them stays current too, unless you `archive` it.
 
         Args:
             *ids: Semantics. A message's id makes what it says a semantic of its own.
             now: The time from which policies count their days anew. By default, the clock's.
         """
         self._mark("restore", ids, partial(edits.restored, _clock(now)), edits.restorable)
+
+    def preview_restore(self, *ids: Named) -> list[Item]:
+        """What `restore` would leave current in these semantics' lines of updates, oldest first.
+
+        Examples:
+            >>> old = ana.remember("Ana keeps wasps.")
+            >>> new = ana.remember("Ana keeps bees.", replaces=old)
+            >>> [each.text for each in ana.preview_restore(old)]
+            ['Ana keeps wasps.', 'Ana keeps bees.']
+        """
+        current = partial(restoring.current_after, parts=self._parts, now=_clock(None))
+        return [
+            qualified(space, item)
+            for space, local in self._spaces.by_space(ids).items()
+            for item in space.rehearse(partial(current, ids=local))
+        ]
 
     def categorise(self, *ids: Named, category: str | None) -> None:
         """Put semantics in a category, or with None in no category, whatever they are close to."""

@@ -331,6 +331,50 @@ class Story:
     history: list[Item]
 
 
+ChangeKind = Literal["fact", "rule", "retirement"]
+
+
+@dataclass(frozen=True, slots=True)
+class RecentChange:
+    """One line of `recent_changes`.
+
+    Attributes:
+        kind: "fact" for a new semantic, "rule" for a new procedure or standing instruction, and
+            "retirement" for a semantic that a later one superseded.
+        time: When the words that caused it were said.
+        item: The semantic, as it is now.
+        others: The semantics that a new one superseded, or the one that superseded a retired one.
+    """
+
+    kind: ChangeKind
+    time: datetime
+    item: Item
+    others: list[Item]
+
+
+@dataclass(frozen=True, slots=True)
+class MappedTheme:
+    """A theme with its cell in `theme_map`.
+
+    Attributes:
+        id: The theme's id.
+        label: Its label.
+        size: How many semantics it has.
+        x: Its column, from 0. In a row that is shifted by half a cell, it is 0.5, 1.5 and so on.
+        y: Its row, from 0.
+        nearest: The id of the most similar theme on the map, unless it is the only one.
+        holds: The ids of those of the given items that have a semantic in it.
+    """
+
+    id: str
+    label: str
+    size: int
+    x: float
+    y: int
+    nearest: str | None
+    holds: tuple[str, ...]
+
+
 T = TypeVar("T")
 
 

@@ -66,6 +66,7 @@ def test_a_token_that_only_reads_changes_nothing(api, vault):
                 allowed.add(verb.name)
     reads = "search recall ask prompt working messages episodes semantics themes get show audit"
     more = "page profile categories classify policies growth build_counts"
+    more += " recent_changes theme_map preview_restore"
     assert allowed == {*reads.split(), *more.split()}
     assert api("prompt", query="Do I keep bees?", turns=0)["recall"]["items"]
     assert api("review") == {"findings": []}

@@ -51,6 +51,8 @@ class MemoryVerbs:
     themes = Verb(Memory.themes, "reads", Listing("theme"))
     get = Verb(Memory.get, "reads", forms.Several())
     show = Verb(Memory.show, "reads")
+    recent_changes = Verb(Memory.recent_changes, "reads", Under("items"))
+    theme_map = Verb(Memory.theme_map, "reads")
 
     correct = Verb(Memory.correct, "erases", Under("id"), "writer")
     # A type checker would take the first of its overloads for the only one.
@@ -63,6 +65,7 @@ class MemoryVerbs:
     use = Verb(Memory.use, "writes")
     archive = Verb(Memory.archive, "sets")
     restore = Verb(Memory.restore, "writes")
+    preview_restore = Verb(Memory.preview_restore, "reads", Under("items"))
 
     categorise = Verb(Memory.categorise, "sets")
     define_category = Verb(Memory.define_category, "sets", workload="writer")
