@@ -1,17 +1,15 @@
-// Calls to the server, with the token and the chosen scope.
+// Calls to the server, with the token and the memory that the address names.
 
+import { place, scopeOf } from "./address.js";
 import { announce } from "./dom.js";
 
-let scope = null;
+/** The most ids that the server takes in one call. */
+export const MOST_IDS = 1000;
 
 export const token = {
   get: () => sessionStorage.getItem("token"),
   set: (value) => sessionStorage.setItem("token", value),
 };
-
-export function choose(chosen) {
-  scope = chosen;
-}
 
 export async function post(verb, body = {}) {
   const headers = { "Content-Type": "application/json" };
@@ -25,9 +23,24 @@ export async function post(verb, body = {}) {
   const told = await reply.json().catch(() => ({}));
   const message = told.error ?? `The server answered with the status ${reply.status}.`;
   if (reply.status === 401) announce("refused", message);
-  throw new Error(message);
+  throw Object.assign(new Error(message), { status: reply.status });
 }
 
-export const call = (verb, body) => post(verb, { scope, ...body });
+/** Calls that stay with the present memory, wherever the user goes. Others have the same ids. */
+export function bound() {
+  const scope = scopeOf(place());
+  return Object.assign((verb, body) => post(verb, { scope, ...body }), { scope });
+}
+
+export const call = (verb, body) => bound()(verb, body);
 
 export const list = (level, body) => call(`${level}s`, body);
+
+/** The items with these ids, each once, however many there are. */
+export async function get(ids, send = bound()) {
+  const [wanted, found] = [[...new Set(ids)], []];
+  for (let at = 0; at < wanted.length; at += MOST_IDS) {
+    found.push(...(await send("get", { ids: wanted.slice(at, at + MOST_IDS) })).items);
+  }
+  return found;
+}

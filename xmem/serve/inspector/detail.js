@@ -1,20 +1,15 @@
-// One item with its sources and history, and the edits to it.
+// One item with its sources and history, and the buttons that change it.
 
-import { call, list } from "./api.js";
-import { announce, byId, counted, fill, h, load, reset, written } from "./dom.js";
-import { badge, markCurrent, paged, rows, tags } from "./rows.js";
+import { call, get, list } from "./api.js";
+import { announce, byId, counted, h, load, reset, withClock } from "./dom.js";
+import { correct, forget, marking, restore } from "./edits.js";
+import { badge, markCurrent, paged, rows, tags, TO_MESSAGES, tree } from "./rows.js";
 
 const LEVELS = {
   theme: "A group of related semantics.",
   semantic: "A fact that stands alone, with its sources and history.",
   episode: "A stretch of talk on one topic.",
   message: "What was said, word for word.",
-};
-const ERASES = {
-  theme: "This erases all of the theme's semantics, and blanks their words in the messages.",
-  semantic: "This erases the semantic, and blanks its words and their echoes in the messages.",
-  episode: "This erases all of the episode's messages, and the facts drawn from them.",
-  message: "This erases the message, and the facts drawn from it.",
 };
 const LINKS = {
   exceptions: "Exceptions",
@@ -25,27 +20,31 @@ const LINKS = {
 };
 
 const panel = byId("detail");
-const dialog = byId("edit");
 let opener = null;
 
-export function open({ id, from }, waiting) {
-  if (from && !panel.contains(from)) opener = from;
+/** The button that opened the item gets the focus back. */
+export function openedBy(button) {
+  if (!panel.contains(button)) opener = button;
+}
+
+export function open(id, waiting) {
   markCurrent(id);
   document.body.classList.add("has-item");
-  panel.focus();
+  if (waiting) panel.focus();
   load(byId("story"), () => story(id), waiting);
 }
 
 export function close() {
+  const hadFocus = [panel, opener].some((each) => each?.contains(document.activeElement));
   document.body.classList.remove("has-item");
   const key = Object.entries(LEVELS).map(([level, text]) => [h("dt", badge(level)), h("dd", text)]);
   const hint = h("p", "Choose any item to see what it stands on.");
   reset(byId("story"), h(".legend", hint, h("dl", key)));
   markCurrent(null);
   // A change draws the lists anew, and then the same item's new row takes the focus.
-  const shown = [...document.querySelectorAll("main > :not([hidden]) .item")];
+  const shown = [...document.querySelectorAll("main > :not([hidden]) [data-id]")];
   const same = shown.filter((row) => row.dataset.id === opener?.dataset.id);
-  (same.includes(opener) ? opener : same[0])?.focus();
+  if (hadFocus) (same.includes(opener) ? opener : same[0])?.focus();
   opener = null;
 }
 
@@ -53,12 +52,13 @@ const section = (title, content) => content && h("section", h("h3", title), cont
 
 async function story(id) {
   const { item, sources, wordings, history } = await call("show", { id });
-  const related = (level, filter) => paged(level, { of: item.id, ...filter }, rows);
+  const related = (level, filter, draw = rows) => paged(level, { of: item.id, ...filter }, draw);
+  const opening = item.level === "theme" ? (items) => tree(items, [id], TO_MESSAGES) : rows;
   const holding = async (level) => {
     const { items } = await list(level, { of: item.id, limit: 1 });
     return items.length > 0 && rows(items);
   };
-  const linked = async (ids) => ids && rows((await call("get", { ids })).items);
+  const linked = async (ids) => ids && rows(await get(ids));
   const isFact = item.level === "semantic";
   const said = wordings.map((text) => h("li", { dir: "auto" }, text));
   const sections = [
@@ -66,7 +66,7 @@ async function story(id) {
     ["Wordings", wordings.length > 1 && h("ul.wordings", said)],
     ["Sources", isFact && rows(sources)],
     ...Object.entries(LINKS).map(([name, title]) => [title, linked(item.links[name])]),
-    ["Semantics", !isFact && related("semantic", { history: true })],
+    ["Semantics", !isFact && related("semantic", { history: true }, opening)],
     ["Messages", item.level === "episode" && related("message")],
     ["Episode", item.level === "message" && holding("episode")],
     ["Theme", isFact && holding("theme")],
@@ -84,7 +84,7 @@ async function story(id) {
 function facts(item) {
   const json = (value) => Object.keys(value).length > 0 && h("pre", JSON.stringify(value, null, 1));
   const fields = {
-    Said: written(item.time, true),
+    Said: withClock(item.time),
     Speaker: item.speaker,
     Session: item.session,
     Branch: item.branch,
@@ -99,85 +99,22 @@ function facts(item) {
 }
 
 function actions(item) {
-  const marking = (label, verb, done) => {
-    const onclick = async () => {
-      try {
-        await call(verb, { ids: [item.id] });
-      } catch (error) {
-        return announce("notice", error.message);
-      }
-      announce("changed", { done });
-      open(item, null);
-    };
-    return h("button", { onclick }, label);
-  };
-  const ofFact = [
-    item.pinned ? marking("Unpin", "unpin", "Unpinned.") : marking("Pin", "pin", "Pinned."),
-    ["superseded", "archived"].includes(item.status) && marking("Restore", "restore", "Restored."),
-    h("button", { onclick: () => correct(item) }, "Correct…"),
+  const button = (label, onclick, selector = "button") => h(selector, { onclick }, label);
+  const ofFact = item.level === "semantic" && [
+    item.pinned
+      ? marking("Unpin", "unpin", item, "Unpinned.")
+      : marking("Pin", "pin", item, "Pinned."),
+    ["superseded", "archived"].includes(item.status) && button("Restore…", () => restore([item])),
+    button("Correct…", () => correct(item)),
   ];
-  return [
-    item.level === "semantic" && ofFact,
-    h("button.danger", { onclick: () => forget(item) }, "Forget…"),
+  const isMapped = item.level === "theme" || item.status === "current";
+  const buttons = [
+    ofFact,
+    button("Forget…", () => forget(item), "button.danger"),
+    isMapped && button("Show on the map", () => announce("located", item.id)),
   ];
-}
-
-function correct(item) {
-  const text = h("textarea", { value: item.text, required: true, rows: 4, ariaLabel: "New text" });
-  const warning = h("p.soft", "The old words are erased from their messages, for good.");
-  confirmed("Correct this semantic", [text, warning], h("button.primary", "Correct"), async () => {
-    const { id } = await call("correct", { id: item.id, text: text.value });
-    dialog.close();
-    announce("changed", { done: "Corrected.", erased: true });
-    open({ id });
+  return buttons.flat().filter(Boolean).map((each, at) => {
+    each.dataset.focus = `action ${at}`;
+    return each;
   });
 }
-
-async function forget(item) {
-  let plan;
-  try {
-    plan = await call("forget", { ids: [item.id], dry_run: true });
-  } catch (error) {
-    return announce("notice", error.message);
-  }
-  const quote = h("blockquote", { dir: "auto" }, item.text.slice(0, 300));
-  const listed = (title, lines) =>
-    lines.length > 0 && [h("p", title), h("ul.wordings", lines.map((line) => h("li", line)))];
-  const others = plan.items.filter(({ id, level }) => level === "semantic" && id !== item.id);
-  const places = plan.remaining.slice(0, 10).map(({ id, field }) => `The ${field} of ${id}`);
-  const reach = [
-    listed("These facts go with it:", others.map(({ text }) => text.slice(0, 300))),
-    listed(`Some of its words stay in ${counted(plan.remaining.length, "place")}:`, places),
-  ];
-  const warning = h("p.soft", `${ERASES[item.level]} It can't be undone.`);
-  const button = h("button.primary.danger", "Forget for good");
-  confirmed(`Forget this ${item.level}?`, [quote, reach, warning], button, async () => {
-    await call("forget", { ids: [item.id] });
-    dialog.close();
-    close();
-    announce("changed", { done: "Forgotten.", erased: true });
-  });
-}
-
-/** If `change` fails, the dialog stays and shows why. */
-function confirmed(title, content, button, change) {
-  const problem = h("p.error", { role: "alert" });
-  const onsubmit = async (event) => {
-    event.preventDefault();
-    button.disabled = true;
-    try {
-      await change();
-    } catch (error) {
-      fill(problem, error.message);
-      button.disabled = false;
-    }
-  };
-  // Cancel comes first, so that it has the focus and a stray Enter erases nothing.
-  const cancel = h("button", { type: "button", onclick: () => dialog.close() }, "Cancel");
-  const heading = h("h2", { id: "edit-title" }, title);
-  fill(dialog, h("form", { onsubmit }, heading, content, problem, h(".bar", cancel, button)));
-  dialog.showModal();
-}
-
-byId("close").onclick = close;
-dialog.onclose = () => dialog.open || fill(dialog);

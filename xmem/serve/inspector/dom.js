@@ -16,6 +16,11 @@ export function fill(element, ...children) {
   return element;
 }
 
+export function styled(element, values) {
+  for (const [name, value] of Object.entries(values)) element.style.setProperty(`--${name}`, value);
+  return element;
+}
+
 export const empty = (text) => h("p.state", { role: "status" }, text);
 
 const latest = new WeakMap();
@@ -30,12 +35,17 @@ export async function load(box, make, waiting = "Loading…") {
   try {
     made = await make();
   } catch (error) {
-    const again = h("button", { onclick: () => load(box, make) }, "Try again");
+    const again = h("button", { type: "button", onclick: () => load(box, make) }, "Try again");
     made = h(".state", h("p.error", { role: "alert" }, error.message), again);
   }
   if (latest.get(box) !== turn) return;
   box.ariaBusy = "false";
+  // The control that had the focus is replaced by one with the same `data-focus`.
+  const focus = box.contains(document.activeElement) && document.activeElement.dataset.focus;
   fill(box, made);
+  if (!focus) return;
+  const controls = [...box.querySelectorAll("[data-focus]:enabled")];
+  (controls.find((each) => each.dataset.focus === focus) ?? controls[0])?.focus();
 }
 
 export const reset = (box, ...children) => load(box, () => children, null);
@@ -46,11 +56,12 @@ export const counted = (number, noun) =>
 export const sentence = (text) => text[0].toUpperCase() + text.slice(1);
 
 /** The speaker's own day and clock, whatever the browser's zone. */
-export function written(time, withClock = false) {
-  const style = { day: "numeric", month: "short", year: "numeric", timeZone: "UTC" };
-  const day = new Date(time.slice(0, 10)).toLocaleDateString("en-GB", style);
-  return withClock ? `${day}, ${time.slice(11, 16)}` : day;
+export function written(time, month = "short") {
+  const style = { day: "numeric", month, year: "numeric", timeZone: "UTC" };
+  return new Date(time.slice(0, 10)).toLocaleDateString("en-GB", style);
 }
+
+export const withClock = (time) => `${written(time)}, ${time.slice(11, 16)}`;
 
 export function announce(name, detail) {
   document.dispatchEvent(new CustomEvent(name, { detail }));

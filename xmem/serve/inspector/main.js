@@ -1,23 +1,26 @@
-// Signing in, choosing a memory, and the three views.
+// Signing in, and keeping the page in step with the address.
 
-import { call, choose, post, token } from "./api.js";
+import { amend, go, linkedToken, place, SCOPE, scopeOf, typed } from "./address.js";
+import { post, token } from "./api.js";
 import * as detail from "./detail.js";
-import { announce, byId, empty, fill, h, load, reset } from "./dom.js";
-import { expanded, paged, tree } from "./rows.js";
-import { answered } from "./trace.js";
+import { dismiss } from "./dialog.js";
+import { byId, fill, h, load, reset } from "./dom.js";
+import { expanded } from "./rows.js";
+import * as views from "./views.js";
 
-const picked = (name) => document.querySelector(`[name=${name}]:checked`).value;
 const on = (name, act) => document.addEventListener(name, (event) => act(event.detail));
+const radio = (name, value) => document.querySelector(`[name=${name}][value=${value}]`);
+const keyOf = (scope) => JSON.stringify(scopeOf(scope));
+const isEntered = () => document.body.classList.contains("entered");
+/** As in the style sheet: a narrow window shows the view or the item. */
+const narrow = matchMedia("(max-width: 56rem)");
 
 let spaces = [];
-let place = { offset: 0 };
-let query = null;
+let shown = {};
 
 async function enter() {
-  // A fragment is never sent to a server, and this takes it out of the address bar.
-  const linked = new URLSearchParams(location.hash.slice(1)).get("token");
-  if (linked) token.set(encodeURIComponent(linked));
-  history.replaceState(null, "", location.pathname);
+  if (linkedToken()) token.set(encodeURIComponent(linkedToken()));
+  amend({}); // which takes the token out of the address bar and the history
   byId("sign-in").hidden = true;
   document.body.classList.remove("entered");
   await load(byId("start"), async () => {
@@ -27,9 +30,17 @@ async function enter() {
       const text = "There is no memory here yet. Store something with xmem add or POST /v1/add.";
       return h(".state", h("p", text), h("button", { onclick: enter }, "Look again"));
     }
+    if (!SCOPE.some((key) => place()[key])) amend(scopeOf(spaces[0]));
+    // Another memory has other items under the same ids, so it can't stand in.
+    if (spaceIndex() < 0) {
+      const text = `There is no memory of ${named(place())} here, or the token doesn't reach it.`;
+      const another = h("button", { onclick: () => switchTo(spaces[0]) }, "Open another");
+      return h(".state", h("p", text), another);
+    }
     fill(byId("space"), spaces.map((space) => h("option", named(space))));
     document.body.classList.add("entered");
-    switchSpace();
+    shown = {};
+    draw();
   });
 }
 
@@ -42,9 +53,16 @@ async function allSpaces() {
   }
 }
 
+const spaceIndex = () => spaces.map(keyOf).indexOf(keyOf(place()));
+
 function named({ actor, agent, session, pool }) {
   const parts = [actor, agent && `agent ${agent}`, session && `session ${session}`];
   return pool ? `pool ${pool}` : parts.filter(Boolean).join(" · ");
+}
+
+function switchTo(space) {
+  const scope = Object.fromEntries(SCOPE.map((key) => [key, space[key]]));
+  go({ ...scope, item: null, near: null, offset: 0 });
 }
 
 function refused(message) {
@@ -58,41 +76,56 @@ function refused(message) {
   reset(byId("start"));
 }
 
-function switchSpace() {
-  choose(spaces[byId("space").selectedIndex]);
-  query = null;
-  detail.close();
-  switchLevel();
-  search();
-  clearAnswer();
+function draw() {
+  const now = place();
+  const isElsewhere = keyOf(now) !== keyOf(shown);
+  if (isElsewhere) {
+    views.dropAnswer();
+    views.expire(true);
+    byId("query").value = typed.get("query");
+    byId("question").value = byId("map-question").value = typed.get("question");
+  }
+  if (isElsewhere || now.level !== shown.level) expanded.clear();
+  byId("space").selectedIndex = spaceIndex();
+  for (const name of ["view", "level", "kind"]) radio(name, now[name]).checked = true;
+  byId("history").checked = Boolean(now.history);
+  byId("history").parentElement.hidden = now.level !== "semantic";
+  byId("search-level").value = now.among;
+  views.show(now);
+  if (isElsewhere || now.item !== shown.item) {
+    if (now.item) detail.open(now.item, "Loading…");
+    else detail.close();
+  }
+  shown = now;
 }
 
-function switchLevel() {
-  place = { offset: 0 };
-  expanded.clear();
-  browse();
+const moved = () => (isEntered() && spaceIndex() >= 0 ? draw() : enter());
+
+/** In a narrow window, an open item would cover the view. */
+const toView = (changes) => go(narrow.matches ? { ...changes, item: null } : changes);
+
+function changed({ done, erased, scope = {} }) {
+  if (done) fill(byId("notice"), h("span", done));
+  if (!isEntered()) return;
+  // An answer may quote what was erased, and stands on what was current.
+  if (done) views.dropAnswer();
+  if (erased) setQuestion("");
+  if (keyOf(scope) === keyOf(place()) && erased.includes(place().item)) amend({ item: null });
+  views.expire(Boolean(erased));
+  if (place().item) detail.open(place().item, erased ? "Loading…" : null);
+  draw();
 }
 
-function browse(waiting) {
-  const level = picked("level");
-  const filter = level === "semantic" ? { history: byId("history").checked } : {};
-  byId("history").parentElement.hidden = level !== "semantic";
-  const reverse = level !== "theme";
-  load(byId("listing"), () => paged(level, { ...filter, reverse }, tree, place), waiting);
+function setQuestion(text) {
+  typed.set("question", (byId("question").value = byId("map-question").value = text));
+  views.dropAnswer();
+  views.expire(true, ["ask", "map"]);
 }
 
-function search(waiting) {
-  if (!query) return reset(byId("found"), empty("Search finds the best matches, with no reader."));
-  const found = async () => {
-    const { items } = await call("search", { query, level: byId("search-level").value });
-    return items.length ? tree(items, ["search"]) : empty("Nothing found.");
-  };
-  load(byId("found"), found, waiting);
-}
-
-function clearAnswer() {
-  const text = "Ask a question, and see the reader's entropy fall as evidence is admitted.";
-  reset(byId("answer"), empty(text));
+function ask(text) {
+  setQuestion(text);
+  amend({ near: null });
+  draw();
 }
 
 function onSubmit(input, act) {
@@ -108,38 +141,48 @@ onSubmit(byId("token"), (value) => {
   enter();
 });
 onSubmit(byId("query"), (value) => {
-  query = value;
-  search("Searching…");
+  typed.set("query", value);
+  views.expire(true, ["search"]);
+  draw();
 });
-onSubmit(byId("question"), (value) => {
-  load(byId("answer"), () => answered(value), "Reading… The first question also loads the reader.");
-});
+onSubmit(byId("question"), ask);
+onSubmit(byId("map-question"), ask);
 
-byId("views").onchange = () => {
-  for (const view of ["browse", "search", "ask"]) byId(view).hidden = view !== picked("view");
+// A click, as the tab that is marked already gives no change.
+byId("views").onclick = ({ target: { value: view } }) => {
+  if (!view) return;
+  views.expire(false, [view]); // an agent may have written since it was drawn
+  toView(view === place().view ? {} : { view, offset: 0, near: null });
 };
-byId("space").onchange = switchSpace;
-byId("levels").onchange = byId("history").onchange = switchLevel;
-byId("search-level").onchange = () => search("Searching…");
+byId("space").onchange = ({ target }) => switchTo(spaces[target.selectedIndex]);
+byId("levels").onchange = ({ target }) => go({ level: target.value, offset: 0 });
+byId("history").onchange = ({ target }) => go({ history: target.checked && "1", offset: 0 });
+byId("kinds").onchange = ({ target }) => go({ kind: target.value, offset: 0 });
+byId("search-level").onchange = ({ target }) => go({ among: target.value });
+byId("close").onclick = () => go({ item: null });
 byId("sign-out").onclick = () => {
   sessionStorage.clear();
-  location.reload();
+  location.replace(location.pathname);
 };
 document.onkeydown = (event) => {
-  if (event.key === "Escape" && !byId("edit").open) detail.close();
+  if (event.key === "Escape" && isEntered() && !byId("edit").open) go({ item: null });
 };
-window.onhashchange = enter;
+window.onpopstate = () => {
+  dismiss();
+  if (linkedToken()) enter();
+  else moved();
+};
+window.onresize = () => isEntered() && views.show(place());
 
+on("moved", moved);
 on("refused", refused);
-on("chosen", detail.open);
-on("notice", (text) => fill(byId("notice"), h("span", text)));
-on("changed", ({ done, erased }) => {
-  announce("notice", done);
-  // Erased words must leave the screen at once. Other changes keep the lists in place.
-  const waiting = erased ? "Loading…" : null;
-  browse(waiting);
-  search(waiting);
-  if (erased) clearAnswer();
+on("changed", changed);
+on("chosen", ({ id, from }) => {
+  detail.openedBy(from);
+  go({ item: id });
 });
+on("located", (id) => toView({ view: "map", near: id, offset: 0 }));
+on("asked", ask);
+on("lit", () => place().item && detail.open(place().item, null));
 
 enter();

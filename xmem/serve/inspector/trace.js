@@ -1,8 +1,9 @@
 // An answer, and how the gate came to it: a chart of the probes, then each decision.
 
-import { call, post } from "./api.js";
-import { counted, h, sentence } from "./dom.js";
-import { rows } from "./rows.js";
+import { bound, get, post } from "./api.js";
+import { evidence, offered, sourceOf } from "./context.js";
+import { counted, h, sentence, styled } from "./dom.js";
+import { link, rows } from "./rows.js";
 
 const VERDICTS = {
   select: "Selected",
@@ -15,32 +16,33 @@ const VERDICTS = {
 };
 const nats = (entropy) => entropy.toFixed(2);
 
-export async function answered(question) {
-  const [answer, gate] = await Promise.all([call("ask", { question }), post("gate")]);
-  const { trace, text } = answer.recall;
-  const named = [...new Set(trace.flatMap((step) => step.ids))];
-  const { items } = await call("get", { ids: named });
-  const evidence = (step) => step.ids.map((id) => items[named.indexOf(id)]);
-  const steps = trace.map((step) => ({ ...step, evidence: evidence(step) }));
-  for (const step of steps.filter(({ action, level }) => action === "admit" && level === "episode")) {
-    // The trace names the episode, and the context has the messages that were taken from it.
-    const inside = step.evidence.flatMap((episode) => episode.children);
-    const taken = answer.recall.items.filter(({ id }) => inside.includes(id));
-    step.evidence.push(...taken.filter(({ id }) => !named.includes(id)));
-  }
-  const probes = steps.filter((step) => step.after !== null && step.action !== "stop");
-  const selected = steps.filter((step) => step.action === "select");
-  const decided = steps.filter((step) => step.action !== "select");
-  const stop = steps.findLast((step) => step.action !== "check");
+/** The answer, the gate's thresholds, and the items that the views show with them. */
+export async function ask(question) {
+  const send = bound();
+  const [answer, gate] = await Promise.all([send("ask", { question }), post("gate")]);
+  const { trace, items } = answer.recall;
+  const selected = trace.filter(({ action }) => action === "select").flatMap(({ ids }) => ids);
+  const named = await get([...selected, ...items.map(sourceOf)], send);
+  const found = new Map(named.map((item) => [item.id, item]));
+  const context = items.map(({ id }) => id);
+  return { answer, gate, found, path: { selected, context, said: items.map(sourceOf) } };
+}
+
+export function answered(asked) {
+  const { trace, text } = asked.answer.recall;
+  const probes = trace.filter((step) => step.after !== null && step.action !== "stop");
+  const selected = trace.filter((step) => step.action === "select");
+  const decided = trace.filter((step) => step.action !== "select");
+  const stop = trace.findLast((step) => step.action !== "check");
   return [
-    h(".card", summary(answer), probes.length > 0 && chart(probes, stop, gate)),
-    selected.length > 0 && selection(selected),
-    h("ol.steps", { ariaLabel: "Decisions" }, decided.map((step) => decision(step, probes))),
-    text && h("details", h("summary", "The final context"), h("pre", text)),
+    h(".card", summary(asked.answer), evidence(asked.answer.recall, asked.found)),
+    probes.length > 0 && chart(probes, stop, asked.gate),
+    selected.length > 0 && selection(selected, asked.found),
+    h("ol.steps", { ariaLabel: "Decisions" }, decided.map((step) => decision(step, probes, text))),
   ];
 }
 
-function summary({ text, guess, cut, confidence, recall }) {
+export function summary({ text, guess, cut, confidence, recall }) {
   const said = cut ? `${text}…` : text || h("span.soft", "The reader said nothing.");
   const figure = (name, value) => h("", h("dt", name), h("dd", value));
   return h(
@@ -54,11 +56,6 @@ function summary({ text, guess, cut, confidence, recall }) {
       figure("Probes", counted(recall.probe_tokens, "token")),
     ),
   );
-}
-
-function styled(element, values) {
-  for (const [name, value] of Object.entries(values)) element.style.setProperty(`--${name}`, value);
-  return element;
 }
 
 /** The line is the entropy that a probe is compared with, and each dot is what it gave. */
@@ -98,16 +95,19 @@ function chart(probes, stop, gate) {
     h("span", h("i.line.dashed"), `confident, under ${gate.confident}`),
   ];
   const title = h("span.title", "The reader's entropy at each probe, in nats");
-  return h("figure", h("figcaption", title, h("span.key", key)), plot);
+  return h("figure.card", h("figcaption", title, h("span.key", key)), plot);
 }
 
-function selection(steps) {
+function selection(steps, found) {
   const counts = steps.map((step) => counted(step.ids.length, step.level)).join(", ");
-  const parts = steps.map((step) => [h("p.soft", `${sentence(step.reason)}:`), rows(step.evidence)]);
+  const parts = steps.map(({ reason, ids }) => [
+    h("p.soft", `${sentence(reason)}:`),
+    rows(ids.map((id) => found.get(id))),
+  ]);
   return h("details", h("summary", `Selected before the gate: ${counts}`), parts);
 }
 
-function decision(step, probes) {
+function decision(step, probes, context) {
   const at = probes.indexOf(step);
   const entropies = [step.before, step.after].filter((each) => each !== null).map(nats);
   const line = h(
@@ -118,8 +118,10 @@ function decision(step, probes) {
     step.answer !== null && h("span.reply", "The reader says ", h("q", h("bdi", step.answer))),
   );
   const marker = h(".number", { ariaHidden: "true" }, at >= 0 && String(at + 1));
-  const evidence = step.evidence.length > 0 && rows(step.evidence);
-  const isSummary = step.action === "refuse" && step.level === "episode";
-  const caveat = isSummary && h("p.soft", "Its best passages were tried, not this summary.");
-  return h(`li.${step.action}`, marker, h("", line, evidence, caveat));
+  const isTurnedDown = step.action === "refuse" || step.action === "skip";
+  const text = step.text && offered(step.text, isTurnedDown ? context : "");
+  const folded = { start: "Its text", skip: "What it would have added" }[step.action];
+  const shown = text && folded ? h("details", h("summary", folded), text) : text;
+  const links = step.ids.length > 0 && h("p.links", step.ids.map((id) => link(id, id)));
+  return h(`li.${step.action}`, marker, h("", line, shown, links));
 }
