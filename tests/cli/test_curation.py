@@ -56,6 +56,25 @@ def test_listing_shows_the_present_the_past_and_pages(xmem):
     assert xmem("show semantic:1 --json")["item"]["status"] == "superseded"
 
 
+def test_where_filters_reads_and_listings_and_tool_calls_are_shown(xmem):
+    calls = [{"id": "c", "function": {"name": "book", "arguments": '{"to": "Lisbon"}'}}]
+    with Vault("memory.db", embedder="hash") as vault:
+        added = [
+            {"role": "assistant", "tool_calls": calls, "metadata": {"run": 3, "tag": "a=b"}},
+            {"name": "Bo", "content": "My home is Riga.", "metadata": {"run": "3"}},
+        ]
+        vault.memory("default").add(added, "s2")
+    booked = xmem("search home --where metadata.run=3 --where metadata.tag=a=b")
+    assert booked.endswith("Assistant: book(to: Lisbon)  (1 tool call)\n")
+    assert booked.count("\n") == 1
+    assert texts(xmem, "--where 'metadata.run=\"3\"'") == "Bo: My home is Riga."
+    assert texts(xmem, "--where session=s2 --where role=user") == "Bo: My home is Riga."
+    assert len(xmem("list --level message --where session=s1 --where session=s2 --json")) == 6
+    assert "role" in xmem("list --where role=wizard", code=1)
+    with pytest.raises(SystemExit):
+        xmem("list --where project=a")
+
+
 def test_a_document_is_searched_and_makes_no_facts(xmem):
     before = texts(xmem, "--history")
     Path("letter.txt").write_text("[2024-07-01 10:00] Ana: My home is Lisbon.")

@@ -12,7 +12,7 @@ from xmem.models.reader import DEFAULT_READER
 from xmem.nodes import Level
 from xmem.results import Recall
 
-_ASKING = ("now", "speaker", "as_of", "since", "until", "category", "widen")
+_ASKING = ("now", "speaker", "as_of", "since", "until", "category", "where", "widen")
 
 
 def register(commands: Commands) -> None:
@@ -42,6 +42,7 @@ def register(commands: Commands) -> None:
 def _query(parser: ArgumentParser) -> None:
     options.wide_scope(parser)
     options.json(parser)
+    options.where(parser)
     _asker(parser)
     add = parser.add_argument
     add("query")
@@ -49,9 +50,7 @@ def _query(parser: ArgumentParser) -> None:
     add("--since", help="only what was said from then on")
     add("--until", help="only what was said up to then")
     add("--category", help="only this category, or with auto the query's own")
-    add(
-        "--widen", action="store_true", default=None, help="drop the filters if too little is found"
-    )
+    add("--widen", action="store_true", default=None, help="drop the category and dates if need be")
 
 
 def _asker(parser: ArgumentParser) -> None:

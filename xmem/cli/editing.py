@@ -35,6 +35,7 @@ def register(commands: Commands) -> None:
     text = "Erase items, and all that derives from them, for good."
     add = commands.add("forget", _forget, text, options.wide_scope, options.ids).add_argument
     add("--dry-run", action="store_true", help="list what would go, and erase nothing")
+    add("--no-echoes", dest="echoes", action="store_false", help="leave other messages as they are")
 
 
 def mark(verb: str, names: tuple[str, ...], arguments: Namespace) -> str:
@@ -54,7 +55,7 @@ def _forget(arguments: Namespace) -> str:
     """Only a dry run quotes any text, which would live on in a log."""
     with open_memory(arguments) as memory:
         if arguments.dry_run:
-            plan = memory.forget(arguments.ids, dry_run=True)
+            plan = memory.forget(arguments.ids, dry_run=True, echoes=arguments.echoes)
             lines = [f"{counted(len(plan), 'item')} would go:", rows(plan)]
             if plan.blanked:
                 lines += ["These messages would lose words:", rows(map(memory.get, plan.blanked))]
@@ -62,7 +63,7 @@ def _forget(arguments: Namespace) -> str:
         levels: tuple[Level, ...] = "message", "semantic"
         page = partial(memory.page, limit=0, history=True)
         before = {level: page(level).total for level in levels}
-        done = memory.forget(arguments.ids)
+        done = memory.forget(arguments.ids, echoes=arguments.echoes)
         gone = " and ".join(counted(before[level] - page(level).total, level) for level in levels)
         blanked = f", and {counted(len(done.blanked), 'message')} lost words" * bool(done.blanked)
         line = f"Forgot {counted(done, 'item')}: {gone} went{blanked}. {holdings(memory)}"

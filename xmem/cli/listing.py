@@ -19,7 +19,9 @@ _PAGE = 50
 
 def register(commands: Commands) -> None:
     text = "List the items of a level, in the order stored."
-    add = commands.add("list", _list, text, options.wide_scope, options.json).add_argument
+    add = commands.add(
+        "list", _list, text, options.wide_scope, options.json, options.where
+    ).add_argument
     add("--level", choices=get_args(Level), default="semantic", help="(%(default)s)")
     add("--history", action="store_true", help="also superseded, lapsed and archived semantics")
     add("--as-of", metavar="TIME", help="the semantics that held then")
@@ -51,7 +53,7 @@ def _list(arguments: Namespace) -> str:
 
 
 def _page(memory: Memory, arguments: Namespace, limit: int) -> Page[Item]:
-    category, which = arguments.category, picked(arguments, "history", "as_of")
+    category, which = arguments.category, picked(arguments, "history", "as_of", "where")
     is_narrowed = arguments.history or arguments.as_of is not None or category is not None
     if is_narrowed and arguments.level != "semantic":
         raise InputError("--history, --as-of and --category are for semantics only.")

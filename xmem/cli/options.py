@@ -1,7 +1,8 @@
 """Declaring commands, and the options that several of them share."""
 
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import Action, ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
+from json import loads
 from typing import Any
 
 MODEL = "a hub name, a folder, openai:MODEL or MODEL@URL"
@@ -65,6 +66,37 @@ def json(parser: ArgumentParser) -> None:
 
 def ids(parser: ArgumentParser) -> None:
     parser.add_argument("ids", nargs="+", metavar="ID", help="as xmem list and search show them")
+
+
+def where(parser: ArgumentParser) -> None:
+    text = "only this session, role, speaker or metadata.NAME; may be repeated"
+    parser.add_argument("--where", action=_Where, metavar="KEY=VALUE", help=text)
+
+
+class _Where(Action):
+    """Gathers the conditions into the library's `where`."""
+
+    def __call__(
+        self, parser: ArgumentParser, found: Namespace, given: Any, option_string: Any = None
+    ) -> None:
+        key, is_pair, value = given.partition("=")
+        found.where = found.where or {}
+        if is_pair and key in ("session", "role", "speaker"):
+            found.where.setdefault(key, []).append(value)
+        elif is_pair and key.startswith("metadata."):
+            name, metadata = key.partition(".")[2], found.where.setdefault("metadata", {})
+            if name in metadata:
+                parser.error(f"--where takes one value for {key}")
+            metadata[name] = _json_or_text(value)
+        else:
+            parser.error("--where takes session=, role=, speaker= or metadata.NAME=, with a value")
+
+
+def _json_or_text(value: str) -> Any:
+    try:
+        return loads(value, parse_constant=str)
+    except (ValueError, RecursionError):
+        return value
 
 
 def count(text: str) -> int:

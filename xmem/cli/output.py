@@ -14,6 +14,7 @@ from xmem.memory import Memory
 from xmem.nodes import Address, Level
 from xmem.results import Item
 from xmem.retrieval.prompt import dated
+from xmem.serve.shown import whole_text
 from xmem.text import one_line
 
 # Stored text must not be able to drive the terminal, or to turn a line round.
@@ -46,7 +47,7 @@ def rows(items: Iterable[Item], empty: str = "") -> str:
 
 def row(item: Item) -> str:
     """One line, whatever the item holds, so that no text can pass for another row."""
-    line = f"{one_line(item.id)}  {dated(item.time, item.attributed)}"
+    line = f"{one_line(item.id)}  {dated(item.time, whole_text(item))}"
     tags = one_line(", ".join(filter(None, _tags(item))))
     return f"{line}  ({tags})" if tags else line
 
