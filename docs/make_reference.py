@@ -28,12 +28,13 @@ SECTIONS = {
     "Vaults": "Vault check backup reembed storage.tokens.Tokens storage.tokens.Token.",
     "Memories": "Memory retrieval.request.Options where.Where",
     "LangGraph": "clients.langgraph.XmemStore",
+    "Async and remote": "AsyncVault AsyncMemory RemoteVault RemoteMemory",
     "Chat files": "read_chat Chat",
     "Results": """Item Recall Decision Answer AgentPrompt results.Ids Added Forgotten
         results.Preview Mention Story RecentChange MappedTheme Finding results.Page Fault Growth
         Policy Operation""",
     "Errors": """XmemError InputError AccessError NotFoundError VaultError DamageError
-        errors.UnavailableError ModelError errors.LoadError""",
+        UnavailableError RefusedError ModelError errors.LoadError""",
     "Configuration": "Settings.",
     "Parts for writing": """hierarchy.builder.Builder hierarchy.builder.Fact LLMBuilder.
         models.classifier.Classifier models.classifier.Utterance models.classifier.Clause

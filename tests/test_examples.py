@@ -10,8 +10,10 @@ import llama
 import pytest
 from fakes import HashEmbedder, ScriptedReader
 from openai.resources.chat import AsyncCompletions, Completions
+from served import running
 
 import xmem
+from xmem.serve.app import make_app
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 TOLD, ASKED = "My greyhound is called Biscuit.", "What is my greyhound called?"
@@ -49,9 +51,9 @@ def run(monkeypatch, tmp_path, capsys):
     sent, run.embedder = [], Watched()
     for kind in (Completions, AsyncCompletions):
         monkeypatch.setattr(kind, "create", noting(kind.create))
-    monkeypatch.setattr(
-        xmem, "open", partial(xmem.open, embedder=run.embedder, reader=ScriptedReader())
-    )
+    models = {"embedder": run.embedder, "reader": ScriptedReader()}
+    for name in ("open", "open_async"):
+        monkeypatch.setattr(xmem, name, partial(getattr(xmem, name), **models))
     monkeypatch.setenv("OPENAI_API_KEY", "unused")
     monkeypatch.chdir(tmp_path)
     return run
@@ -79,5 +81,17 @@ def test_the_agent_remembers_an_earlier_run(run, llama_server):
     printed, (later,) = run("langgraph_agent.py", llama_server, ASKED)
     assert_recalled(later)
     assert printed.strip()
-    lines = (EXAMPLES / "langgraph_agent.py").read_text("utf-8").splitlines()
-    assert len(list(filter(None, lines))) < 20
+
+
+def test_the_remote_chat_remembers_an_earlier_run(run, llama_server, monkeypatch):
+    with xmem.open("memory.db") as vault, running(make_app(vault, readers=1)) as url:
+        monkeypatch.setenv("XMEM_TOKEN", vault.tokens.create("chat", ["me"]))
+        run("remote_chat.py", llama_server, url, typed=f"{TOLD}\n\n")
+        printed, (later,) = run("remote_chat.py", llama_server, url, typed=f"{ASKED}\n")
+    assert_recalled(later)
+    assert printed.strip()
+
+
+@pytest.mark.parametrize("script", ["chat_loop.py", "remote_chat.py", "langgraph_agent.py"])
+def test_an_assistant_takes_under_20_lines(script):
+    assert len(list(filter(None, (EXAMPLES / script).read_text("utf-8").splitlines()))) < 20

@@ -132,7 +132,8 @@ def test_the_reference_is_current_and_whole(caplog):
         for each in (xmem.Vault, xmem.Memory)
         for name, _ in inspect.getmembers(each, inspect.isfunction)
     ]
-    names = {*xmem.__all__, *(verb for verb in verbs if "._" not in verb)} - {"open"}
+    names = {*xmem.__all__, *(verb for verb in verbs if "._" not in verb)}
+    names -= {"open", "open_async", "connect"}  # each is described under its class
     assert names <= set(re.findall(r"^#+ (.+)$", made, re.MULTILINE))
 
 

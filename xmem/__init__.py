@@ -1,12 +1,15 @@
 """Long-term memory for LLM agents. Start with `xmem.open`."""
 
 from xmem.chats import Chat, read_chat
+from xmem.clients.aio import AsyncMemory, AsyncVault
+from xmem.clients.http import RemoteMemory, RemoteVault
 from xmem.errors import (
     AccessError,
     DamageError,
     InputError,
     ModelError,
     NotFoundError,
+    UnavailableError,
     VaultError,
     XmemError,
 )
@@ -29,16 +32,21 @@ from xmem.results import (
     Story,
 )
 from xmem.retrieval.ranker import Scores, load_ranker
+from xmem.serve.kinds import RefusedError
 from xmem.settings import Settings
 from xmem.vault import Vault, backup, check, reembed
 
 open = Vault
+open_async = AsyncVault
+connect = RemoteVault
 
 __all__ = [
     "AccessError",
     "Added",
     "AgentPrompt",
     "Answer",
+    "AsyncMemory",
+    "AsyncVault",
     "Chat",
     "DamageError",
     "Decision",
@@ -58,16 +66,22 @@ __all__ = [
     "Policy",
     "Recall",
     "RecentChange",
+    "RefusedError",
+    "RemoteMemory",
+    "RemoteVault",
     "Scores",
     "Settings",
     "Story",
+    "UnavailableError",
     "Vault",
     "VaultError",
     "XmemError",
     "backup",
     "check",
+    "connect",
     "load_ranker",
     "open",
+    "open_async",
     "read_chat",
     "reembed",
 ]

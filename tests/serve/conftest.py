@@ -1,13 +1,12 @@
-import threading
 from contextlib import contextmanager
 
 import httpx
 import pytest
 from curated import judge
 from fakes import DoubtingReader, HashEmbedder
+from served import running
 
 import xmem
-from xmem.serve import listening
 from xmem.serve.app import make_app
 
 
@@ -28,17 +27,11 @@ class Client(httpx.Client):
 
 @contextmanager
 def _serving(vault, **options):
-    server = listening.server(make_app(vault, **{"readers": 2} | options))
-    with listening.listen("127.0.0.1", 0) as listener:
-        url = listening.url(listener)
-        thread = threading.Thread(target=server.run, args=([listener],))
-        thread.start()
-        try:
-            with Client(base_url=url, timeout=30, trust_env=False, verify=False) as client:
-                yield client
-        finally:
-            server.should_exit = True
-            thread.join()
+    with (
+        running(make_app(vault, **{"readers": 2} | options)) as url,
+        Client(base_url=url, timeout=30, trust_env=False, verify=False) as client,
+    ):
+        yield client
 
 
 @pytest.fixture(scope="session")

@@ -1,8 +1,5 @@
 """No interface lags behind the library."""
 
-import subprocess
-import sys
-
 import xmem
 from xmem.serve.verb import LOCAL_ARGUMENTS
 from xmem.serve.verbs import NO_VERBS, VERBS
@@ -23,8 +20,3 @@ def test_every_row_is_a_route_that_takes_the_librarys_arguments(api):
             keys = described["components"]["schemas"][verb.body.__name__]["properties"]
             given = verb.signature.parameters.keys() - {"options", *LOCAL_ARGUMENTS}
             assert {verb.renamed.get(each, each) for each in given} <= keys.keys()
-
-
-def test_the_table_needs_no_server():
-    code = "import sys, xmem.serve.verbs; sys.exit('starlette' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -16,7 +16,7 @@ from xmem.errors import (
     NotFoundError,
     VaultError,
 )
-from xmem.serve.kinds import KINDS, OF_STATUS, Kind
+from xmem.serve.kinds import KINDS, OF_STATUS, UNSURE, Kind
 
 _log = logging.getLogger(__name__)
 _MAX_CHARS = 1000
@@ -92,4 +92,4 @@ def _of_server(error: Exception) -> tuple[int, str]:
         return 500, "The vault is damaged. The server's log says more."
     if isinstance(error, LoadError):
         return 503, "A model can't be loaded. The server's log says why."
-    return 503, "The vault can't be used now, and a write may or may not have been stored."
+    return 503, f"The vault can't be used now. {UNSURE}"

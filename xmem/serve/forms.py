@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cache, partial
+from functools import cache
 from typing import Any, NamedTuple, get_args
 
 from typing_extensions import TypedDict  # before Python 3.12, pydantic takes no other
@@ -265,9 +265,9 @@ def _gathered(post: Post, arguments: Arguments, key: Callable[[Any, int], Hashab
     offset, limit = arguments.get("offset", 0), arguments.get("limit", sys.maxsize)
     check_count("limit", limit)
     found: dict[Hashable, Any] = {}
-    start, ask = offset, partial(dict, arguments, limit=min(limit, MAX_ITEMS))
+    start = offset
     while True:
-        page = post(ask(offset=start))
+        page = post(arguments | {"offset": start, "limit": min(limit, MAX_ITEMS)})
         new = {key(each, position): each for position, each in enumerate(page.items, start)}
         if start > offset and next(iter(new), None) not in found:
             start = max(offset, start - MAX_ITEMS // 2)  # the rest has moved up

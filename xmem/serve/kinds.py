@@ -7,6 +7,7 @@ from xmem import errors
 Kind = Literal[
     "access", "input", "not_found", "refused", "unavailable", "damage", "load", "model", "vault"
 ]
+UNSURE = "A write may or may not have been stored."
 
 
 class RefusedError(errors.UnavailableError):

@@ -98,7 +98,8 @@ class Verb(Generic[P, R]):
     @cached_property
     def keys(self) -> Keys:
         """The library's arguments, as a body holds them."""
-        hints, found = get_type_hints(self.method), {}
+        hints = get_type_hints(self.method)
+        found: Keys = {}
         for name, each in self.signature.parameters.items():
             if each.kind is each.VAR_KEYWORD:
                 options = get_type_hints(get_args(hints[name])[0], include_extras=True)

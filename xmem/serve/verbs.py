@@ -16,7 +16,7 @@ from xmem.vault import Vault
 if TYPE_CHECKING:
     from xmem.serve.scheduler import Workload
 
-_PATH = "It takes a path, and a server's files are not its clients' affair."
+_PATH = "It takes a path, and no request may name a file of the server's."
 
 
 def _of_recall(arguments: Arguments, settings: Settings) -> "Workload":

@@ -1,0 +1,76 @@
+"""The library's own tests, with `xmem.open` giving the async API, and then the client."""
+
+# ruff: noqa: F403
+import asyncio
+import inspect
+
+import pytest
+import test_memory
+from admin.test_branches import *
+from retrieval.test_where import *
+from test_memory import *
+from test_scopes import *
+
+import xmem
+
+# No request can hold its count_tokens, and in threads it only takes time.
+del globals()["test_the_context_is_dated_free_of_repeats_and_within_budget"]
+NOT_OVER_HTTP = {"test_search_gives_k_items_best_first": "a request's k is at most 1,000"}
+
+
+class Waiting:
+    """An async vault or memory, each of whose calls is run to its end."""
+
+    def __init__(self, awaited, loop):
+        self._awaited, self._loop = awaited, loop
+
+    def __getattr__(self, name):
+        method = getattr(self._awaited, name)
+        if name in ("memory", "pool"):
+            return lambda *given, **named: Waiting(method(*given, **named), self._loop)
+        return lambda *given, **named: self._loop.run_until_complete(method(*given, **named))
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.close()
+
+
+@pytest.fixture(scope="module")
+def interface(request, connected):
+    loop, opened = asyncio.new_event_loop(), []
+
+    def awaited(*location, **options):
+        opening = xmem.open_async(*location, **options)
+        opened.append(Waiting(loop.run_until_complete(opening), loop))
+        return opened[-1]
+
+    def remote(*location, **options):
+        opened.append(xmem.Vault(*location, **options))
+        return connected(opened[-1])
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(xmem, "open", awaited if request.param == "async" else remote)
+        yield request.param
+    for vault in opened:
+        vault.close()
+    loop.close()
+
+
+def pytest_generate_tests(metafunc):
+    interfaces = ["async"] if metafunc.function.__name__ in NOT_OVER_HTTP else ["async", "http"]
+    metafunc.parametrize("interface", interfaces, indirect=True, scope="module")
+
+
+pytestmark = pytest.mark.usefixtures("interface")
+
+
+@pytest.fixture(scope="module")
+def demo(interface):
+    return inspect.unwrap(test_memory.demo)()
+
+
+@pytest.fixture
+def location(tmp_path):
+    return tmp_path / "v.db"
