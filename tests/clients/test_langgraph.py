@@ -93,9 +93,9 @@ def drawn_op(rng):
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("XMEM_EXAMPLES", 4))))
-def test_random_operations_give_what_langgraphs_store_gives(seed):
+def test_random_operations_give_what_langgraphs_store_gives(seed, connected):
     rng, vault, oracle = random.Random(seed), opened(), InMemoryStore()
-    store = XmemStore(vault, actor_at=seed % 2)
+    store = XmemStore(connected(vault) if seed % 4 == 3 else vault, actor_at=seed % 2)
     for _ in range(60):
         ops = [drawn_op(rng) for _ in range(rng.choice([1, 1, 4]))]
         # The oracle lists each namespace that was ever named, even by a `get`.
@@ -317,15 +317,31 @@ def test_async_calls_leave_the_event_loop_free():
             return super().embed(texts, kind)
 
     async def work():
+        store = XmemStore(vault := await xmem.open_async(":memory:", embedder=Waiting()))
         asyncio.get_running_loop().call_soon(has_run.set)
         await asyncio.gather(*(store.aput(ANA, key, {"text": key}) for key in ("bees", "oboes")))
         assert keys(await store.asearch(ANA, query="oboes")) == ["oboes", "bees"]
         await store.adelete(ANA, "bees")
         assert await store.aget(ANA, "bees") is None
         assert await store.alist_namespaces(suffix=("notes",)) == [ANA]
+        await vault.close()
 
-    has_run, store = threading.Event(), XmemStore(opened(embedder=Waiting()))
+    has_run = threading.Event()
     asyncio.run(work())
+
+
+def test_on_a_server_the_store_reaches_what_its_token_does(store, vault, connected):
+    store.put(BEN, "k", {"text": CODE})
+    remote = XmemStore(connected(vault, vault.tokens.create("ana", actors=["ana"])))
+    value = {"text": CODE, "z": [1, 1.0, True, None, 10**30], "a": {"": "\0"}}
+    remote.put(ANA, "first", value)
+    remote.put(ANA, "copy", value)
+    remote.delete(ANA, "first")
+    assert repr(shown(remote.search((), query="door"))) == repr([(ANA, "copy", value)])
+    assert remote.get(ANA, "copy") == store.get(ANA, "copy")
+    assert remote.list_namespaces() == [ANA]
+    with pytest.raises(xmem.AccessError):
+        remote.get(BEN, "k")
 
 
 def holding_itself():

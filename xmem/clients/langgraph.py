@@ -2,19 +2,20 @@
 
 import asyncio
 import heapq
-import inspect
 import sys
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from itertools import chain, islice, takewhile
-from typing import Any, Protocol
+from typing import Any
 
 from xmem.clients import langgraph_items as items
-from xmem.clients.langgraph_items import Namespace, Put, Selection
+from xmem.clients.aio import AsyncVault
+from xmem.clients.http import RemoteVault
+from xmem.clients.langgraph_items import AnyMemory, Namespace, Put, Selection
 from xmem.clients.langgraph_values import Index, as_json, checked_index, text_of
 from xmem.errors import InputError, extra
 from xmem.inputs import check_count, measured
-from xmem.memory import Memory
+from xmem.vault import Vault
 
 with extra("langgraph"):
     from langgraph.store.base import (
@@ -31,18 +32,13 @@ with extra("langgraph"):
     )
 
 
-class AnyVault(Protocol):
-    def memory(self, actor: str) -> Any: ...
-    def actors(self) -> list[str]: ...
-
-
 class XmemStore(BaseStore):
     """A LangGraph `BaseStore` whose items are an actor's memory: see docs/agents.md#langgraph.
 
     It has no TTL, so `supports_ttl` is False.
 
     Args:
-        vault: What `xmem.open` or `xmem.connect` gives. The store doesn't close it.
+        vault: What `xmem.open`, `open_async` or `connect` gives. The store doesn't close it.
         actor_at: Which label of a namespace names the actor, from 0. A shorter namespace belongs
             to its last label. Always give a vault the same.
         index: What a `put` makes searchable unless it says otherwise: a list of paths, False for
@@ -51,12 +47,16 @@ class XmemStore(BaseStore):
     """
 
     def __init__(
-        self, vault: AnyVault, *, actor_at: int = 0, index: Index = None, extract: bool = True
+        self,
+        vault: Vault | AsyncVault | RemoteVault,
+        *,
+        actor_at: int = 0,
+        index: Index = None,
+        extract: bool = True,
     ) -> None:
-        if not hasattr(vault, "actors") or inspect.iscoroutinefunction(vault.actors):
-            raise InputError(
-                "XmemStore takes what xmem.open or xmem.connect gives, also for an async graph."
-            )
+        vault = vault.sync if isinstance(vault, AsyncVault) else vault
+        if not isinstance(vault, Vault | RemoteVault):
+            raise InputError("XmemStore takes a vault, such as xmem.open gives.")
         check_count("actor_at", actor_at)
         self._vault, self._actor_at = vault, actor_at
         self._index, self._extract = checked_index(index), extract
@@ -134,11 +134,11 @@ class XmemStore(BaseStore):
             raise InvalidNamespaceError("An item's namespace can't be empty.")
         return namespace[: self._actor_at + 1][-1]
 
-    def _memories(self, prefix: Namespace) -> list[Memory]:
+    def _memories(self, prefix: Namespace) -> list[AnyMemory]:
         """Those that may hold anything under the prefix."""
         is_named = len(prefix) > self._actor_at
         actors = [self._actor(prefix)] if is_named else self._vault.actors()
-        return list(map(self._vault.memory, actors))
+        return [self._vault.memory(actor) for actor in actors]
 
 
 def _labels(namespace: Iterable[str]) -> Namespace:

@@ -19,6 +19,7 @@ from itertools import chain, islice
 from operator import attrgetter
 from typing import Any, NamedTuple
 
+from xmem.clients.http import RemoteMemory
 from xmem.clients.langgraph_values import parse_filter
 from xmem.errors import NotFoundError, extra
 from xmem.memory import Memory
@@ -28,6 +29,7 @@ from xmem.where import Where
 with extra("langgraph"):
     from langgraph.store.base import Item, SearchItem
 
+AnyMemory = Memory | RemoteMemory
 Namespace = tuple[str, ...]
 
 _UNDER, _KEY, _FIELD, _OVERWRITTEN = "langgraph:", "key:", "value:", "overwritten"
@@ -58,14 +60,14 @@ class Selection:
         return [each for each in messages if self._test(_fields(each, _FIELD))]
 
 
-def get(memory: Memory, namespace: Namespace, key: str) -> Item | None:
+def get(memory: AnyMemory, namespace: Namespace, key: str) -> Item | None:
     if not (versions := _versions(memory, [_session(namespace, key)])):
         return None
     found = _item(versions[-1])
     return Item(**{name: getattr(found, name) for name in Item.__slots__})
 
 
-def write(memory: Memory, puts: Sequence[Put], extract: bool) -> None:
+def write(memory: AnyMemory, puts: Sequence[Put], extract: bool) -> None:
     """The puts name distinct items."""
     by_session = {_session(put.namespace, put.key): put for put in puts}
     kept = {session: put for session, put in by_session.items() if put.value is not None}
@@ -82,7 +84,7 @@ def write(memory: Memory, puts: Sequence[Put], extract: bool) -> None:
             return
 
 
-def oldest(memory: Memory, selection: Selection, count: int) -> list[SearchItem]:
+def oldest(memory: AnyMemory, selection: Selection, count: int) -> list[SearchItem]:
     """At least the first `count` items, by creation. An overwritten one keeps its place."""
     where: Where = {"metadata": selection.likely | {_OVERWRITTEN: False}}
     limit = count
@@ -99,7 +101,7 @@ def oldest(memory: Memory, selection: Selection, count: int) -> list[SearchItem]
 
 
 def rankings(
-    memory: Memory, selection: Selection, query: str, count: int
+    memory: AnyMemory, selection: Selection, query: str, count: int
 ) -> Iterator[list[SearchItem]]:
     """Lists, each best first, that hold the best `count` items of those that have text."""
     parts: list[Where] = [{"metadata": selection.under}]
@@ -119,7 +121,7 @@ def rankings(
         yield list(map(_item, found))
 
 
-def namespaces(memory: Memory, prefix: Namespace) -> set[Namespace]:
+def namespaces(memory: AnyMemory, prefix: Namespace) -> set[Namespace]:
     return set(map(_namespace, _listed(memory, {_under(prefix): True})))
 
 
@@ -172,7 +174,7 @@ def _fields(message: Message, prefix: str) -> dict[str, Any]:
     return {name.removeprefix(prefix): each for name, each in fields if name.startswith(prefix)}
 
 
-def _versions(memory: Memory, sessions: Iterable[str]) -> list[Message]:
+def _versions(memory: AnyMemory, sessions: Iterable[str]) -> list[Message]:
     found = (memory.messages(where={"session": some}) for some in _batches(sessions))
     return _own(chain.from_iterable(found))
 
@@ -182,7 +184,7 @@ def _batches(names: Iterable[str]) -> Iterator[list[str]]:
     return iter(lambda: list(islice(rest, _MOST)), [])
 
 
-def _listed(memory: Memory, metadata: dict[str, Any]) -> list[Message]:
+def _listed(memory: AnyMemory, metadata: dict[str, Any]) -> list[Message]:
     return _own(memory.messages(where={"metadata": metadata}))
 
 
