@@ -28,6 +28,8 @@ Label = Literal[
 ]
 """What the classifier takes a clause for: see docs/method.md#clauses."""
 DERIVED_ID = re.compile(r"(episode|semantic|theme):([0-9]{1,18})")
+KEY_BITS = 27
+"""A key is an index into arrays, and shares 63 bits with a keyword's id."""
 SCOPE_PREFIX = re.compile(r"@(?:agent|session|pool):[^/]+/")
 
 

@@ -13,8 +13,10 @@ from xmem.nodes import Address
 from xmem.outside.index import Mirror
 from xmem.outside.services import Services
 from xmem.settings import Settings
-from xmem.storage.rows import UNDECODABLE, StaleError, Version
+from xmem.storage.columns import UndecodableError, decoding
+from xmem.storage.rows import Keys, StaleError, Version
 from xmem.storage.store import Store
+from xmem.tree.catching_up import catch_up
 from xmem.tree.tree import Tree
 
 T = TypeVar("T")
@@ -23,11 +25,17 @@ _OVERHEAD = 5
 
 
 def load(store: Store, address: Address) -> tuple[Version | None, Tree]:
+    with _naming_damage(store), decoding(), _no_collection():
+        stored = store.load(address)
+        return stored.version, Tree.of(stored)
+
+
+@contextmanager
+def _naming_damage(store: Store) -> Iterator[None]:
+    """A cell is decoded when it is first used, so any call may meet a bad one."""
     try:
-        with _no_collection():
-            version, stored = store.load(address)
-            return version, Tree.of(stored)
-    except UNDECODABLE as error:
+        yield
+    except UndecodableError as error:
         raise DamageError(
             f"{store.location} is damaged. Run: xmem check --vault {store.location}"
         ) from error
@@ -106,6 +114,8 @@ class Space:
         self._tree: Tree | None = None
         self._version: Version | None = None
         self._mirror: Mirror | None = None
+        self._uncommitted: Keys | None = None
+        """What the tree has of a change that was thrown away or overtaken."""
 
     @contextmanager
     def reading(self) -> Iterator[Tree]:
@@ -113,10 +123,8 @@ class Space:
         with self._lock:
             self._users += 1
             try:
-                if self._tree is None or self.store.version(self.address) != self._version:
-                    self.unload()
-                    self._tree = self._load()
-                yield self._tree
+                with _naming_damage(self.store):
+                    yield self._current()
             finally:
                 # A space that was never written to is not worth keeping.
                 tree = self._tree if self._version else None
@@ -148,7 +156,8 @@ class Space:
         with self._changing() as tree:
             result = change(tree)
             if tree.changes:
-                self.unload()
+                self._uncommitted = tree.changes.touched
+                tree.rest()
             return result
 
     def unload(self) -> None:
@@ -167,15 +176,36 @@ class Space:
         finally:
             self._lock.release()
 
+    def _current(self) -> Tree:
+        tree, self._tree = self._tree, None  # so that a failure leaves none half changed
+        if tree is None or not self._catch_up(tree):
+            tree = self._mirror = None  # to be freed before the load
+            tree = self._load()
+        self._tree, self._uncommitted = tree, None
+        return tree
+
+    def _catch_up(self, tree: Tree) -> bool:
+        """Whether the tree is now as the store has it."""
+        undo = self._uncommitted
+        if undo is None and self.store.version(self.address) == self._version:
+            return True
+        stored = self._version and self.store.since(self.address, self._version, undo or {})
+        if not (stored and stored.version and stored.asked):
+            return False
+        with decoding():
+            catch_up(tree, stored)
+        self._version = stored.version
+        if self._mirror:
+            self._mirror.catch_up(tree, stored.version, stored.asked)
+        return True
+
     def _load(self) -> Tree:
         self._version, tree = load(self.store, self.address)
-        if passage := next(iter(tree.log.passages), None):
-            size, expected = len(tree.log.vectors.stored(passage)), self.store.dimensions
-            if size != expected:
-                raise DamageError(
-                    f"{self.store.location} holds vectors of {expected} and of {size} dimensions. "
-                    f"Run: xmem check --rebuild --vault {self.store.location}"
-                )
+        if (size := tree.log.vectors.dimensions) not in (None, expected := self.store.dimensions):
+            raise DamageError(
+                f"{self.store.location} holds vectors of {expected} and of {size} dimensions. "
+                f"Run: xmem check --rebuild --vault {self.store.location}"
+            )
         self._mirror = self._spaces.services.mirror(self.address, self._version, tree)
         tree.outside = self._mirror.nearest if self._mirror else None
         return tree
@@ -186,7 +216,8 @@ class Space:
             try:
                 yield tree
             except BaseException as error:
-                if tree.changes or not isinstance(error, InputError | NotFoundError):
+                is_clean = isinstance(error, InputError | NotFoundError) and not tree.changes
+                if not is_clean and self._uncommitted is None:
                     self.unload()  # it may be half changed
                 raise
 
@@ -197,7 +228,11 @@ class Space:
             if not tree.changes:
                 return result, None
             changed = tree.take_change()
-            self._version = self.store.commit(self.address, self._version, changed)
+            try:
+                self._version = self.store.commit(self.address, self._version, changed)
+            except StaleError:
+                self._uncommitted = {kind: set(own) for kind, own in changed.records.items()}
+                raise
             if self._mirror:
                 self._mirror.follow(tree, self._version, changed)
             return result, self._version if changed.erases else None

@@ -4,7 +4,7 @@ import re
 import threading
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache
+from hashlib import blake2b
 
 import sentencex
 import Stemmer
@@ -124,10 +124,13 @@ def keywords(text: str) -> list[str]:
     return terms(text) + literals(text)
 
 
-def keywords_of_each(texts: Iterable[str]) -> Iterator[list[str]]:
-    """`keywords` for many texts, with each word stemmed once."""
-    stemmed = cache(lambda word: None if word in STOP_WORDS else stem(word))
-    return ([*filter(None, map(stemmed, words(text))), *literals(text)] for text in texts)
+def keyword_id(keyword: str) -> int:
+    """A hash of 36 bits. Among 100,000 keywords, two share one in about every 14th memory."""
+    return int.from_bytes(blake2b(keyword.encode(), digest_size=5).digest()) >> 4
+
+
+def keyword_ids(text: str) -> list[int]:
+    return list(map(keyword_id, keywords(text)))
 
 
 def stem(word: str) -> str:

@@ -41,10 +41,6 @@ class Conditions:
     speaker: frozenset[str] | None = None
     metadata: Mapping[str, Any] = field(default_factory=dict, hash=False)
 
-    def allows_metadata(self, metadata: Mapping[str, Any]) -> bool:
-        wanted = self.metadata.items()
-        return all(key in metadata and _same(metadata[key], value) for key, value in wanted)
-
 
 def parse_where(given: Where | None) -> Conditions | None:
     """None if it sets no condition."""
@@ -59,8 +55,3 @@ def parse_where(given: Where | None) -> Conditions | None:
     metadata = where.pop("metadata", {})
     choices = {key: frozenset(v if isinstance(v, list) else [v]) for key, v in where.items()}
     return Conditions(**choices, metadata=metadata) if choices or metadata else None
-
-
-def _same(stored: Any, wanted: Any) -> bool:
-    """In JSON, true is not 1."""
-    return stored == wanted and isinstance(stored, bool) == isinstance(wanted, bool)

@@ -2,7 +2,6 @@ import json
 import shutil
 import stat
 from contextlib import closing
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -15,6 +14,8 @@ from reliability.children import FORK, PATIENCE, running
 
 import xmem
 from xmem.cli import main
+from xmem.space import load
+from xmem.storage.schema import TABLES
 from xmem.storage.store import Store
 
 ANA = "space = 1"
@@ -34,8 +35,11 @@ def path(original, location):
         return Path(shutil.copy(original, location))
     with closing(Store(str(original), None)) as source, closing(Store(location, "hash")) as copy:
         for address in sorted(source.addresses(), key=source.version):
-            held = source.load(address)[1]
-            copy.commit(address, None, replace(held, operations=source.audit(address)))
+            tree = load(source, address)[1]
+            for kind in TABLES:
+                tree.changes.touched[kind].update(tree.nodes(kind))
+            tree.changes.operations = source.audit(address)
+            copy.commit(address, None, tree.take_change())
     return location
 
 
@@ -68,6 +72,7 @@ def test_a_check_loads_no_model_and_changes_no_byte(path, monkeypatch):
         ("UPDATE passages SET span = '[99, 0, 1]'", "words that aren't there"),
         ("DELETE FROM passages WHERE key = 1", "don't cover"),
         ("UPDATE passages SET vector = substr(vector, 1, 2) WHERE key = 2", "has 1 dimensions"),
+        ("UPDATE passages SET keywords = substr(keywords, 9)", "not those of its text"),
         ("UPDATE categories SET vector = NULL", "vector can't be read"),
         (f"UPDATE episodes SET messages = 'null' WHERE {ANA}", "messages can't be read"),
         (f"DELETE FROM episodes WHERE {ANA}", "exactly one episode"),

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import weakref
 from pathlib import Path
+from types import FunctionType
 
 import pytest
 from curated import day, opened, said
@@ -75,17 +76,28 @@ def test_a_read_after_any_write_is_that_of_a_vault_opened_anew(tmp_path):
                 assert reads(memory) == reads(fresh.memory("ana"))
 
 
-def test_reads_keep_nothing_of_what_is_forgotten():
-    memory = opened().memory("ana")
-    memory.add([said("I met Quillfern today.", 0, name="Zorba"), said("I keep bees.", 1)])
-    memory.recall("Who met whom?", gate=False)
+def reachable(root):
+    """All text that an object holds, however deep."""
+    seen, waiting = {}, [root]
+    while waiting:
+        if id(each := waiting.pop()) not in seen and not isinstance(each, type | FunctionType):
+            seen[id(each)] = each
+            waiting += [*gc.get_referents(each), *(dict.keys(each) if isinstance(each, dict) else ())]
+    return " ".join(each for each in seen.values() if isinstance(each, str)).lower()
+
+
+@pytest.mark.parametrize("is_loaded", [False, True])
+def test_a_tree_keeps_nothing_of_what_is_forgotten(is_loaded):
+    memory, own = opened().memory("ana"), {"session": "kestrel", "metadata": {"a": "Wombat"}}
+    memory.add([said("I met Quillfern today.", 0, name="Zorba", **own), said("I keep bees.", 1)])
+    if is_loaded:
+        memory._spaces.own.unload()
+    memory.recall("Who met Quillfern?", gate=False, where={"metadata": {"a": "Wombat"}})
     with memory._spaces.own.reading() as tree:
-        assert "Qui" in repr(tree.memo.until_removal)
-        assert "Zorba" in repr(tree.memo.until_change)
+        words = ["quillfern", "zorba", "kestrel", "wombat"]
+        assert [word for word in words if word in reachable(tree)] == words
         memory.forget("d0")
-        kept = repr((tree.memo.until_removal, tree.memo.until_change))
-    assert "Qui" not in kept
-    assert "Zorba" not in kept
+        assert [word for word in words if word in reachable(tree)] == []
 
 
 def test_a_plan_needs_no_tree(monkeypatch):
@@ -125,18 +137,17 @@ def test_a_search_for_messages_scores_them_as_a_full_ranking_does(monkeypatch):
         {"category": "rare", "since": day(60 / 400)},
     ],
 )
-def test_a_narrow_filter_finds_what_a_walk_down_the_whole_index_does(monkeypatch, options):
-    memory = opened(settings={"ranking": {"pool": 4}, "curation": {"category": 9}}).memory("ana")
-    memory.add([each | {"content": f"{each['content']} {each['id']}"} for each in chat(200)])
-    memory.define_category("rare", "rare")
-    memory.categorise(*memory.semantics()[::12], category="rare")
+def test_a_narrow_filter_applies_before_the_best_are_taken(options):
+    def found(pool):
+        settings = {"ranking": {"pool": pool, "weights": "dense"}, "curation": {"category": 9}}
+        memory = opened(settings=settings).memory("ana")
+        memory.add([each | {"content": f"{each['content']} {each['id']}"} for each in chat(200)])
+        memory.define_category("rare", "rare")
+        memory.categorise(*memory.semantics()[::12], category="rare")
+        return [[each.id for each in memory.search(query, k=3, **options)] for query in QUERIES]
 
-    def found(deeper):
-        monkeypatch.setattr("xmem.retrieval.candidates._DEEPER", deeper)
-        return [memory.search(query, k=3, **options) for query in QUERIES]
-
-    assert all(found(1))
-    assert found(1) == found(1000)
+    assert all(few := found(4))
+    assert few == found(1000)
 
 
 @pytest.mark.parametrize(

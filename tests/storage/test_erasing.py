@@ -15,8 +15,9 @@ import xmem
 from xmem.errors import VaultError
 from xmem.nodes import Address, Passage, Span, Tombstone
 from xmem.storage import erasing, schema, sqlite
-from xmem.storage.rows import Contents, Record, matching
+from xmem.storage.rows import Change, Record, matching
 from xmem.storage.store import Store
+from xmem.storage.tokens import Tokens
 
 SPACES = [Address("ana"), Address("ben"), Address(pool="team")]
 WORD = re.compile(rb"zq\d{6}")
@@ -33,7 +34,7 @@ def churn(store, seed, steps):
     """Random adds, updates, deletions and drops. After each that erases, yields the words held."""
     draw, held = random.Random(seed), {}
     for step in range(steps):
-        address, change = draw.choice(SPACES), Contents()
+        address, change = draw.choice(SPACES), Change()
         own = [place for place in held if place[0] == address]
         old = draw.sample(own, min(len(own), draw.choice([0, 1, 2, 12])))
         kinds = draw.choices([Tombstone, Passage], k=draw.choice([0, 1, 3, 20]))
@@ -99,7 +100,7 @@ def test_a_plain_delete_would_leave_copies(store, tmp_path, monkeypatch):
 
 def rewrite_all(store, word):
     records = {key: record(Tombstone, key, word, 20) for key in range(100)}
-    store.commit(SPACES[0], store.version(SPACES[0]), Contents({}, {Tombstone: records}))
+    store.commit(SPACES[0], store.version(SPACES[0]), Change({}, {Tombstone: records}))
 
 
 def test_another_programs_vacuum_costs_one_rewrite(store, tmp_path, rewrites):
@@ -107,7 +108,7 @@ def test_another_programs_vacuum_costs_one_rewrite(store, tmp_path, rewrites):
     with closing(sqlite3.connect(store.file)) as other:
         other.executescript("PRAGMA secure_delete = OFF; VACUUM")
     for keys in (range(50), range(50, 100)):
-        change = Contents({}, {Tombstone: dict.fromkeys(keys)}, erases=True)
+        change = Change({}, {Tombstone: dict.fromkeys(keys)}, erases=True)
         store.commit(SPACES[0], store.version(SPACES[0]), change)
         store.scrub()
     assert (words(tmp_path), rewrites) == (set(), {True: 1, False: 1})
@@ -118,7 +119,7 @@ def test_a_backup_needs_no_rewrite(store, tmp_path, rewrites):
     (folder := tmp_path / "backups").mkdir()
     xmem.backup(store.file, folder / "v.db")
     with closing(Store(str(folder / "v.db"), None)) as copy:
-        change = Contents({}, {Tombstone: dict.fromkeys(range(100))}, erases=True)
+        change = Change({}, {Tombstone: dict.fromkeys(range(100))}, erases=True)
         copy.commit(SPACES[0], copy.version(SPACES[0]), change)
         copy.scrub()
         assert (words(folder), rewrites) == (set(), {False: 1})
@@ -149,3 +150,19 @@ def test_a_rewrite_that_fails_spoils_no_commit_and_stays_due(store, monkeypatch,
     store.scrub()
     store.scrub()
     assert rewrites == {True: 1}
+
+
+def test_a_drop_leaves_no_name_and_rewrites_nothing(store, tmp_path, rewrites):
+    """Tokens and spaces change, so SQLite moves their rows between pages."""
+    draw, names = random.Random(0), [f"zq{number:06d}" for number in range(60)]
+    for step, name in enumerate(draw.choices(names, k=200) + names):
+        change = Change({"growth": [step] * draw.randint(0, 400)})
+        store.commit(Address(name), store.version(Address(name)), change)
+    for number, name in enumerate(draw.sample(names, len(names))):
+        Tokens(store).create(f"token {number}", [name, *draw.sample(names, 9)])
+    for number in range(0, 60, 3):
+        Tokens(store).revoke(f"token {number}")
+    while names:
+        assert store.drop(actor=names.pop(draw.randrange(len(names))))
+        assert words(tmp_path) == {name.encode() for name in names}
+    assert rewrites == {False: 60}

@@ -16,7 +16,7 @@ from databases import run
 import xmem
 from xmem.nodes import Address, Message, Tombstone
 from xmem.storage import rows, schema
-from xmem.storage.rows import Contents, Record, StaleError
+from xmem.storage.rows import Change, Record, StaleError
 from xmem.storage.store import Store
 
 ANA = Address("ana")
@@ -30,11 +30,12 @@ def store(location):
 
 
 def change(*keys):
-    return Contents({}, {Tombstone: {key: Record(Tombstone(key, f"t{key}", 0)) for key in keys}})
+    return Change({}, {Tombstone: {key: Record(Tombstone(key, f"t{key}", 0)) for key in keys}})
 
 
 def keys(store, address=ANA):
-    return list(store.load(address)[1].records.get(Tombstone, ()))
+    stored = store.load(address).nodes
+    return stored[Tombstone].keys.tolist() if stored else []
 
 
 def together(*jobs):
@@ -52,7 +53,7 @@ def together(*jobs):
 
 def test_each_field_of_a_node_has_a_column():
     for kind, table in schema.TABLES.items():
-        assert {each.name for each in fields(kind)} == table.info.keys() - {"vector"}
+        assert {each.name for each in fields(kind)} == table.info.keys() - {*schema.ARRAYS}
 
 
 def test_awkward_values_come_back_as_they_were(location):
@@ -81,10 +82,10 @@ def test_messages_share_no_metadata(store):
     messages = {
         k: Record(Message(k, "m", "", now, metadata={"a": 1} if k > 2 else {})) for k in range(1, 5)
     }
-    store.commit(ANA, None, Contents({}, {Message: messages}))
-    loaded = store.load(ANA)[1].records[Message]
-    assert loaded == messages
-    assert len({id(record.node.metadata) for record in loaded.values()}) == 4
+    store.commit(ANA, None, Change({}, {Message: messages}))
+    loaded = list(map(store.load(ANA).nodes[Message].node, messages))
+    assert loaded == [record.node for record in messages.values()]
+    assert len({id(message.metadata) for message in loaded}) == 4
 
 
 def test_a_space_of_many_batches_loads_in_order(store, monkeypatch):
@@ -118,7 +119,7 @@ def test_a_drop_beside_a_write_leaves_no_row(store, location):
         assert sorted(together(write, drop, drop)[1:]) == [False, True]
         with pytest.raises(StaleError):
             write()
-    assert run(location, "SELECT count(*) FROM tombstones") == [(0,)]
+    assert run(location, "SELECT count(id) FROM tombstones") == [(0,)]
 
 
 def test_a_new_space_beside_a_change_of_embedder_has_no_old_vectors(store, location):
@@ -139,7 +140,7 @@ def test_a_reader_stays_on_its_snapshot(store, location):
     with closing(Store(str(location), None)) as other, store.transaction() as db:
         assert rows.version_of(db, ANA) == seen
         other.commit(ANA, seen, change(2))
-        assert list(rows.read(db, seen.space).records[Tombstone]) == [1]
+        assert rows.read(db, seen).nodes[Tombstone].keys.tolist() == [1]
     assert keys(store) == [1, 2]
 
 

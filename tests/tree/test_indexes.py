@@ -8,8 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from xmem.models.embedder import normalised
+from xmem.text import keyword_id
 from xmem.tree.keywords import K1, B, KeywordIndex
-from xmem.tree.vectors import VectorIndex
+from xmem.tree.vectors import APPROXIMATE_FROM, VectorIndex
 
 documents = st.lists(st.lists(st.sampled_from("abcdef"), min_size=1), min_size=1, max_size=12)
 
@@ -99,3 +100,65 @@ def test_edges_are_those_of_the_whole_knn_graph(live, data):
         near = sorted(cosines, key=cosines.get)[-3:]
         expected = [max(cosines[other], 0) if other in near else 0 for other in keys]
         assert found == pytest.approx(expected, abs=1e-5)
+
+
+@given(st.lists(st.tuples(st.integers(1, 9), st.lists(st.sampled_from("abcdef"))), max_size=30))
+def test_an_index_that_was_changed_is_one_that_was_loaded(steps):
+    index, held = KeywordIndex(), {}
+    for key, terms in steps:
+        if key in held:
+            index.remove(key, held.pop(key))
+        else:
+            index.add(key, held.setdefault(key, terms))
+    keys = sorted(held)
+    ids = [keyword_id(term) for key in keys for term in held[key]]
+    loaded = KeywordIndex(keys, ids, [len(held[key]) for key in keys])
+    assert index.scores("abcdef", keys).tolist() == loaded.scores("abcdef", keys).tolist()
+    firsts = [len(set(held[k]).difference(*map(held.get, keys[:n]))) for n, k in enumerate(keys)]
+    assert index.firsts(keys).tolist() == loaded.firsts(keys).tolist() == firsts
+    assert index.holders("a", 3) == [key for key in keys if "a" in held[key]][:3]
+
+
+@pytest.fixture
+def large():
+    """An index that has been searched so often that it is approximate, and its vectors by key."""
+    vectors = halved(APPROXIMATE_FROM * 3 // 2, 32)
+    index = VectorIndex(range(1, len(vectors)), vectors[1:].astype("f2"))
+    while not index._approximate:
+        index.nearest(vectors[0], 1)
+    return index, vectors
+
+
+@pytest.mark.skipif(sys.platform == "darwin", reason="faiss isn't used on macOS")
+class TestALargeIndex:
+    def test_it_finds_nearly_all_of_the_nearest_with_no_scan(self, large, monkeypatch):
+        index, vectors = large
+        exact = index.search(vectors[:50], 20)[0]
+        monkeypatch.setattr(index, "cosines", None)
+        found = [index.nearest(vector, 100)[:20] for vector in vectors[:50]]
+        assert np.mean(list(map(np.isin, exact, found))) > 0.99
+
+    def test_it_takes_single_adds_and_deletes(self, large):
+        index, vectors = large
+        index.put([10**6], vectors[:1])
+        index.remove(7)
+        assert index.nearest(vectors[0], 5)[0] == 10**6
+        assert 7 not in index.nearest(vectors[7], 5)
+        index.put([7], vectors[8:9])
+        assert set(index.nearest(vectors[8], 2)) == {7, 8}
+        assert index._approximate
+
+    def test_it_gives_k_keys_after_most_were_deleted(self, large):
+        index, vectors = large
+        for key in range(1, 3000):
+            index.remove(key)
+        assert (
+            index.nearest(vectors[0], 50).tolist() == index.search(vectors[:1], 50)[0][0].tolist()
+        )
+
+    @pytest.mark.parametrize("hidden", [600, 5000, 12_200])
+    def test_a_filter_applies_before_the_best_are_taken(self, large, hidden):
+        index, vectors = large
+        exact, among = index.search(vectors[:1], len(index))[0][0], np.ones(len(vectors), bool)
+        among[exact[:hidden]] = False
+        assert index.nearest(vectors[0], 20, among).tolist() == exact[hidden:][:20].tolist()

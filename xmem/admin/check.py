@@ -11,10 +11,12 @@ from xmem.calls import indexed_text
 from xmem.errors import DamageError
 from xmem.nodes import Address, Category, Message, Passage, Semantic, Tombstone
 from xmem.results import Fault
-from xmem.storage.rows import UNDECODABLE, Contents, Record
+from xmem.storage.columns import UNDECODABLE
+from xmem.storage.rows import Record
 from xmem.storage.salvage import STATE_PARTS, Remains
 from xmem.storage.schema import DERIVED, TABLES
 from xmem.storage.store import Store
+from xmem.text import keyword_ids
 from xmem.tree.tree import Nodes, Tree
 
 _PRIMARY = [kind for kind in TABLES if kind not in DERIVED]
@@ -129,8 +131,10 @@ def _of_tree(nodes: Nodes, remains: Remains) -> invariants.Faults:
     def record(node: Any) -> Record:
         return Record(node, remains.rows[type(node)][node.key].get("vector"))
 
-    records = {
-        kind: {key: record(node) for key, node in own.items()} for kind, own in nodes.items()
-    }
-    tree = Tree.of(Contents(remains.state, records))
+    tree = Tree(remains.state)
+    tree.apply({kind: map(record, own.values()) for kind, own in nodes.items()})
+    for kind in (Passage, Semantic):
+        for key, node in nodes[kind].items():
+            if remains.rows[kind][key]["keywords"].tolist() != keyword_ids(tree.indexed(node)):
+                yield node, "its keywords are not those of its text"
     yield from invariants.of_status(tree)

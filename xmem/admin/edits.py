@@ -91,18 +91,17 @@ class Erased(NamedTuple):
 
 def forget(tree: Tree, parts: WriteParts, ids: Sequence[str], echoes: bool) -> Erased:
     nodes = [items.locate(tree, each) for each in ids]
-    before = {kind: dict(tree.nodes(kind)) for kind in (Message, Semantic, Episode, Theme)}
     blanked, words = forgetting.forget(tree, parts, nodes, with_echoes=echoes)
     tree.changes.note(
         "forget", len(nodes), [f"{level}:{key}" for level, key in nodes if level != "message"]
     )
     messages, semantics, episodes, themes = (
         [
-            old[key]
-            for key in sorted(tree.changes.touched[kind])
-            if key in old and key not in tree.nodes(kind)
+            old
+            for key, old in sorted(tree.changes.former[kind].items())
+            if key not in tree.nodes(kind)
         ]
-        for kind, old in before.items()
+        for kind in (Message, Semantic, Episode, Theme)
     )
     erased = [
         *(message.id for message in messages),

@@ -69,9 +69,9 @@ def of_episodes(nodes: Nodes) -> Faults:
 
 def of_status(tree: Tree) -> Faults:
     """For a tree whose nodes have none of the other faults. It may change one that has these."""
-    stored = dict(tree.semantics)
+    stored, now = dict(tree.semantics), tree.log.now()
     for row in stored.values():
-        if tree.semantics.is_listed(row.key, tree.log.now()) != (row.key in tree.themes.theme_of):
+        if tree.semantics.is_listed(row.key, now) != (row.key in tree.themes.theme_of):
             yield row, "a semantic is in a theme if it is current, and only then"
     tree.changes.to_replay.update(stored)
     replay(tree)

@@ -17,6 +17,7 @@ from xmem.hierarchy.pipeline import derive
 from xmem.hierarchy.semantics import as_fact, as_semantic, exchange, extract, with_labels
 from xmem.models.embedder import Embedder
 from xmem.nodes import (
+    KEY_BITS,
     NO_MARKS,
     Branch,
     Category,
@@ -28,7 +29,7 @@ from xmem.nodes import (
     Tombstone,
 )
 from xmem.results import Fault
-from xmem.storage.rows import Contents
+from xmem.storage.rows import Change
 from xmem.storage.salvage import Remains
 from xmem.storage.store import Store
 from xmem.tree import categories
@@ -93,7 +94,7 @@ def _labelled(tree: Tree, parts: WriteParts, rows: list[Semantic]) -> list[Fact]
     return [facts.get(row.key, as_fact(row)) for row in rows]
 
 
-def reembedded(tree: Tree, embedder: Embedder) -> Contents:
+def reembedded(tree: Tree, embedder: Embedder) -> Change:
     """The change that gives a tree's nodes another embedder's vectors."""
     fresh = Tree(tree.take_change().state)
     calibrate(fresh, embedder)
@@ -118,12 +119,12 @@ def salvage(store: Store, parts: WriteParts) -> list[Fault]:
     return losses
 
 
-def _salvaged(parts: WriteParts, remains: Remains) -> tuple[Contents, list[str]]:
+def _salvaged(parts: WriteParts, remains: Remains) -> tuple[Change, list[str]]:
     """All the derived rows, and the marks that were lost. The primary data must be whole."""
     tree = Tree(remains.state)
     for kind, rows in remains.rows.items():
         # A key near the end of the range is damage, and would leave none to give out.
-        keys = [key for key in rows if isinstance(key, int) and key < 2**62]
+        keys = [key for key in rows if isinstance(key, int) and not key >> KEY_BITS]
         name = (Message if kind is Tombstone else kind).__name__
         tree.last_keys |= Counter({name: max(keys, default=0)})
     primary = Message, Tombstone, Policy, Branch

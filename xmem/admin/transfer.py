@@ -22,6 +22,7 @@ from xmem.hierarchy.embedding import calibrate, embed
 from xmem.hierarchy.parts import WriteParts
 from xmem.inputs import measured, parse_messages, parse_path, parse_time
 from xmem.nodes import (
+    KEY_BITS,
     Branch,
     Category,
     Episode,
@@ -156,7 +157,10 @@ def _header(line: bytes) -> Header:
     if (version := given.get("version")) not in range(1, FORMAT_VERSION + 1):
         raise ValueError(f"version {version}, and this xmem reads up to version {FORMAT_VERSION}")
     measured(given, "the header", _BITS)
-    return Header.model_validate(given)
+    header = Header.model_validate(given)
+    if max(header.last_keys.values(), default=0) >> KEY_BITS:
+        raise ValueError(f"a key is at most {2**KEY_BITS - 1:,}")
+    return header
 
 
 @cache

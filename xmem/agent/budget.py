@@ -171,9 +171,7 @@ def _given(trees: Trees, chat: Chat) -> InPrompt:
     semantics = {each.id for each in (*chat.procedures, *chat.preferences)}
     for prefix, tree in trees.items():
         for name in (name for name in chars if name.startswith(prefix)):
-            keys = tree.semantics.by_message.get(
-                tree.log.key_of.get(name.removeprefix(prefix), 0), ()
-            )
+            keys = tree.semantics.by_message[tree.log.key_of.get(name.removeprefix(prefix), 0)]
             rows = (tree.semantics[key] for key in keys)
             stated = (row.same_as or row.key for row in rows if row.span.start < chars[name])
             semantics.update(prefix + each for each in items.semantic_ids(stated))

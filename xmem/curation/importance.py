@@ -6,6 +6,7 @@
 """
 
 import math
+from typing import Any
 
 from xmem.nodes import Kind
 
@@ -23,6 +24,10 @@ FLOORS: dict[Kind, float] = {
 def importance(
     kind: Kind, idle_days: float, *, repeats: int = 0, weight: float = 1.0, pinned: bool = False
 ) -> float:
-    floor = 1.0 if pinned else FLOORS[kind]
+    return weight * faded(1.0 if pinned else FLOORS[kind], max(idle_days, 0), repeats)
+
+
+def faded(floor: Any, idle_days: Any, repeats: int = 0) -> Any:
+    """The share that is left, for one semantic or for arrays."""
     half_life = HALF_LIFE_DAYS * (1 + math.log1p(repeats))
-    return weight * (floor + (1 - floor) * 2 ** (-max(idle_days, 0) / half_life))
+    return floor + (1 - floor) * 2 ** (-idle_days / half_life)

@@ -190,7 +190,7 @@ class _Search:
     def _rival(self, clause: str, said: set[str]) -> int:
         """The most of a clause's units that one of the facts has which people stated."""
         graph = self.tree.semantics
-        best = graph.keywords.search(terms(clause), _MOST)
+        best = graph.keywords.search(terms(clause), _MOST).tolist()
         rivals = (graph[key].text for key in best if _is_stated(self.tree, key))
         return max((len(said.intersection(mentions.units(text))) for text in rivals), default=0)
 

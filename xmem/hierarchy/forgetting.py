@@ -41,10 +41,8 @@ def forget(
     """
     messages = {key for level, key in nodes if level == "message"}
     messages.update(*(tree.log.episodes[k].messages for level, k in nodes if level == "episode"))
-    if messages:
-        messages.update(
-            [m.key for m in tree.log.messages.values() if messages.intersection(m.corrects)]
-        )
+    corrections = map(tree.log.messages.__getitem__, tree.log.messages.having("corrects"))
+    messages.update([each.key for each in corrections if messages.intersection(each.corrects)])
     semantics = {key for level, key in nodes if level == "semantic"}
     semantics.update(*(tree.themes[k].semantics for level, k in nodes if level == "theme"))
     rows = [row for key in semantics for row in tree.semantics.wordings(key)]
@@ -210,7 +208,7 @@ def _citing(tree: Tree, gone: Sequence[Span]) -> list[Semantic]:
         tree.semantics[key] for each in sorted(near) for key in tree.semantics.by_message[each]
     ]
     for fact in facts:  # a correction has the words of what it corrects, some turns later
-        later = map(tree.semantics.__getitem__, sorted(tree.semantics.later.get(fact.key, ())))
+        later = map(tree.semantics.__getitem__, tree.semantics.later[fact.key])
         facts += [each for each in later if each.label == "correction" and each not in facts]
     return [fact for fact in facts if any(map(is_gone, fact.spans))]
 

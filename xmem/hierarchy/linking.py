@@ -206,7 +206,7 @@ def _sharing(tree: Tree, key: int, among: np.ndarray) -> list[int]:
     scores: dict[int, float] = defaultdict(float)
     for term in sorted(set(terms(tree.semantics[key].text))):
         # Not BM25, whose counts would include the statements that come later in a bulk add.
-        first = tree.semantics.keywords.holders([term], _RARE + 1)
+        first = tree.semantics.keywords.holders(term, _RARE + 1)
         holders = list(compress(first, among[tree.semantics.vectors.rows(first)]))
         for other in holders if len(holders) <= _RARE else ():
             scores[other] += 1 / len(holders)

@@ -3,10 +3,11 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence, Set
-from functools import cache
+from functools import cache, reduce
 from itertools import chain, islice
 from typing import Any
 
+import numpy as np
 from pydantic_core import to_json
 
 from xmem.calls import parsed
@@ -14,6 +15,8 @@ from xmem.english.wording import is_english
 from xmem.nodes import Message
 from xmem.results import Mention
 from xmem.text import UNSPACED, stem, terms
+from xmem.tree.message_log import ROLE
+from xmem.tree.table import SPAN, Column
 from xmem.tree.tree import Tree
 
 # So many of a language's most frequent words tell nothing by themselves.
@@ -32,6 +35,7 @@ _MARKS = dict.fromkeys(code for code in range(128) if not chr(code).isalnum())
 _FEW = 100
 _FREQUENT = 100
 _BATCH = 64
+_CHARS = Column(("content",), len)
 
 
 def distinctive(text: str) -> set[str]:
@@ -138,16 +142,19 @@ def holders(tree: Tree, words: Set[str], always: Set[str] = frozenset()) -> set[
     # A stem may end otherwise than its word.
     starts = [[part[: max(len(part) - 1, 3)] for part in word.split()] for word in words]
 
-    def may_hold(some: Sequence[Message]) -> bool:
-        fields = [(m.metadata, m.tool_calls, m.role == "tool" and m.content) for m in some]
-        data = to_json(fields).decode()
+    def may_hold(keys: Sequence[int]) -> bool:
+        held = [(field(key, "metadata"), field(key, "tool_calls")) for key in keys]
+        data = to_json([held, [field(key, "content") for key in keys if key in results]]).decode()
         has = data.casefold().translate(_MARKS).__contains__
         return len(starts) > _FEW or "\\u" in data or any(all(map(has, each)) for each in starts)
 
-    said = tree.log.messages.values() if words else ()
-    with_data = [each for each in said if each.metadata or each.tool_calls or each.role == "tool"]
+    if not words:
+        return found
+    messages, field = tree.log.messages, tree.log.messages.field
+    results = set(np.flatnonzero(messages.array(ROLE) == hash("tool")).tolist())
+    with_data = sorted(results.union(*map(messages.having, ("metadata", "tool_calls"))))
     batches = (with_data[at : at + _BATCH] for at in range(0, len(with_data), _BATCH))
-    return found | {m.key for batch in filter(may_hold, batches) for m in batch if may_hold([m])}
+    return found | {key for batch in filter(may_hold, batches) for key in batch if may_hold([key])}
 
 
 def mentions(tree: Tree, words: Set[str], suspects: Collection[int] = ()) -> list[Mention]:
@@ -155,13 +162,13 @@ def mentions(tree: Tree, words: Set[str], suspects: Collection[int] = ()) -> lis
     messages, read = tree.log.messages, {*holders(tree, words), *suspects}
     indexed = Counter(key for word in frequent(tree, words) for key in _in_text(tree, word))
     counts: dict[Mention, int] = {}
-    for message in map(messages.__getitem__, sorted(read | indexed.keys())):
-        if message.kind == "summary":  # it only quotes others
+    for key in sorted(read | indexed.keys()):
+        if messages.field(key, "kind") == "summary":  # it only quotes others
             continue
-        if message.key not in read:
-            counts[Mention(message.id, "text")] = indexed[message.key]
+        if key not in read:
+            counts[Mention(messages.field(key, "id"), "text")] = indexed[key]
             continue
-        for field, value in _fields(message):
+        for field, value in _fields(message := messages[key]):
             counts[Mention(message.id, field)] = len(found_in(value, words))
     for each in tree.categories.values():
         found = found_in([each.name, each.description], words)
@@ -172,14 +179,14 @@ def mentions(tree: Tree, words: Set[str], suspects: Collection[int] = ()) -> lis
 def _in_text(tree: Tree, word: str) -> set[int]:
     """The messages with a passage that has the word, or each term of a phrase."""
     each = (_in_content(tree, term) for term in word.split())
-    return {tree.log.passages[key].span.message for key in set.intersection(*each)}
+    return set(tree.log.passages.array(SPAN)[reduce(np.intersect1d, each), 0].tolist())
 
 
-def _in_content(tree: Tree, term: str) -> set[int]:
+def _in_content(tree: Tree, term: str) -> np.ndarray:
     """The passages that have it, less tool calls: an agent may pass a name to every one."""
-    log = tree.log
-    keys = log.keywords.holders([term], len(log.passages))
-    return {key for key in keys if log.passages[key].span.start < len(log.message_of(key).content)}
+    keys = np.array(tree.log.keywords.holders(term), int)
+    messages, starts, _ = tree.log.passages.array(SPAN)[keys].T
+    return keys[starts < tree.log.messages.array(_CHARS)[messages]]
 
 
 def _fields(message: Message) -> Iterable[tuple[Any, Any]]:

@@ -28,7 +28,7 @@ def bridge(tree: Tree, going: set[int]) -> dict[int, int]:
             bridges += [(key, each) for each in tree.semantics[key].links]
             bridges += [
                 (later, each)
-                for later in sorted(tree.semantics.later.get(key, ()))
+                for later in tree.semantics.later[key]
                 for each in tree.semantics[later].links
                 if each.earlier == key
             ]
@@ -61,7 +61,7 @@ def bridge(tree: Tree, going: set[int]) -> dict[int, int]:
 def inherit(tree: Tree, heir: int, key: int) -> None:
     """Give a statement the key of a canonical wording that has gone, so the id stays."""
     row, vector = tree.semantics[heir], tree.semantics.vectors.vectors([heir])
-    later = [tree.semantics[each] for each in tree.semantics.later.get(heir, ())]
+    later = [tree.semantics[each] for each in tree.semantics.later[heir]]
     tree.remove_semantic(heir)
     tree.semantics.add([replace(row, key=key, same_as=None)], vector)
     for each in later:

@@ -13,7 +13,7 @@ import numpy as np
 
 from xmem.nodes import Address, Passage, Semantic
 from xmem.outside.service import Service, owner, stamp
-from xmem.storage.rows import Contents, Version
+from xmem.storage.rows import Change, Keys, Version
 from xmem.storage.store import Store
 from xmem.tree.tree import Tree
 from xmem.tree.vectors import VectorIndex
@@ -121,12 +121,12 @@ class Mirror:
             return None
         # Ties must fall as in the tree's own search. Only that can tell how one at the end falls.
         own, found = _own(tree, kind), VectorIndex()
-        keys = own.keys[sorted(own.rows(keys))].tolist()
+        keys = own.keys[np.sort(own.rows(keys))].tolist()
         found.put(keys, own.vectors(keys))
         (best,), (cosines,) = found.search(vector[None], k + 1)
         return None if len(best) > k and cosines[-2] - cosines[-1] < _TIE else best[:k].tolist()
 
-    def follow(self, tree: Tree, version: Version, change: Contents) -> None:
+    def follow(self, tree: Tree, version: Version, change: Change) -> None:
         """Pass on a change that has been committed."""
         self._version = version
         moves = {kind: self._note(tree, kind, change.records.get(kind, ())) for kind in _KINDS}
@@ -142,6 +142,13 @@ class Mirror:
             self._service.attempt(partial(self._compare, tree))
         elif any(new or gone for new, gone in moves.values()) and not self._service.attempt(send):
             self._is_compared = False
+
+    def catch_up(self, tree: Tree, version: Version, keys: Keys) -> None:
+        """Note what others have changed, and have sent. A search finds out if they haven't."""
+        self._is_compared &= stamp(version) == stamp(self._version)
+        self._version = version
+        for kind in _KINDS:
+            self._note(tree, kind, keys[kind])
 
     def _note(self, tree: Tree, kind: type, keys: Iterable[int]) -> tuple[list[int], list[int]]:
         """The keys whose points are new, and the ids that are gone."""

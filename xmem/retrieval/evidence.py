@@ -11,11 +11,11 @@ from typing import Any
 from xmem.english.wording import is_conclusion
 from xmem.retrieval.context import Evidence, Step
 from xmem.retrieval.filters import FilteredTree
-from xmem.retrieval.positions import position
 from xmem.retrieval.query import ParsedQuery
 from xmem.retrieval.quotes import LazyEvidence, Quotes
 from xmem.retrieval.ranking import Ranking
 from xmem.settings import Settings
+from xmem.tree.table import SPAN
 from xmem.tree.tree import Tree
 
 _DECISION_TURNS = 3
@@ -109,8 +109,11 @@ class SpaceEvidence:
         if settings.unit == "message":
             return [self._message_step([key]) for key in self.passages[: settings.count]]
         by_episode = defaultdict(list)
-        for key in self.passages:
-            by_episode[position(self.tree, key).episode].append(key)
+        messages = self.tree.log.passages.array(SPAN)[self.passages, 0]
+        for key, episode in zip(
+            self.passages, self.tree.log.episode_of.at(messages).tolist(), strict=True
+        ):
+            by_episode[episode].append(key)
         support = Counter(
             self.tree.log.episode_of[self.tree.semantics[k].span.message] for k in chosen
         )
@@ -168,7 +171,7 @@ class SpaceEvidence:
         message = self.tree.semantics[picked[0]].span.message if picked else 0
         for _ in range(_DECISION_TURNS - 1):
             message = log.after.get(message, 0)
-            found += log.passages_of.get(message, [])[:1]
+            found += log.passages_of[message][:1]
         seen = (key for key in found if self.view.sees_passage(key) and self._has_no_facts(key))
         return [key for key in seen if is_conclusion(log.quote(log.passages[key].span))]
 
@@ -195,7 +198,7 @@ class SpaceEvidence:
 
     def _relevance(self, passage: int, quoted: int) -> float:
         """More of a message that is quoted already tells less than another message does."""
-        is_same = self.tree.log.message_of(passage) is self.tree.log.message_of(quoted)
+        is_same = self.tree.log.message_of(passage).key == self.tree.log.message_of(quoted).key
         return self.ranking.passages[passage] - _REST_GAP * is_same
 
     def _summary_step(self, key: int, passages: list[int]) -> Step:

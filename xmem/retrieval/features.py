@@ -5,27 +5,34 @@ A semantic takes score from its passage.
 """
 
 import re
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import chain
+from datetime import date
 
 import numpy as np
 
 from xmem.english.dates import mentions_time
 from xmem.models.embedder import normalised
+from xmem.nodes import Span
 from xmem.retrieval.candidates import gather
 from xmem.retrieval.filters import FilteredTree
-from xmem.retrieval.positions import Position, Turns, in_turns
+from xmem.retrieval.history import in_doubt
+from xmem.retrieval.positions import Turns, in_turns
 from xmem.retrieval.query import ParsedQuery
 from xmem.retrieval.speakers import speakers_of
+from xmem.tree.by_key import marked
 from xmem.tree.keywords import KeywordIndex
 from xmem.tree.memo import until_removal
+from xmem.tree.message_log import DAY, ROLE, SESSION, SPEAKER
+from xmem.tree.semantic_graph import IS_MARKED, MAY_END
+from xmem.tree.table import SPAN, Column
 from xmem.tree.tree import Tree
 from xmem.tree.vectors import run_sums
 
 Features = dict[str, np.ndarray]
 
 _MANY = 100
+_IS_CHANGE = Column(("label",), lambda label: label == "change", bool)
 # It starts with a letter and looks behind it afterwards, so that the search skips ahead.
 _NAME = re.compile(r'[A-Z](?<=[a-z,] .)[a-z]{2}|"')
 
@@ -40,81 +47,86 @@ class Candidates:
         semantic_features: The same for each semantic.
         homes: For each semantic, the position of its passage.
         semantics: Their keys. They are wordings of any status.
-        plain: Those that simply hold: neither history nor marks bear on them or their passages.
     """
 
     tree: Tree
     turns: Turns
     passage_features: Features
-    semantics: list[int]
+    semantics: np.ndarray
     semantic_features: Features
     homes: np.ndarray
-    plain: set[int]
 
     @property
     def passage_texts(self) -> list[str]:
-        return [self.tree.log.quote(at.span) for at in self.turns.positions]
+        return [_quote(self.tree, key) for key in self.turns.passages.tolist()]
 
     @property
     def semantic_texts(self) -> list[str]:
-        return [self.tree.semantics[key].text for key in self.semantics]
+        return [self.tree.semantics.field(key, "text") for key in self.semantics.tolist()]
 
 
 def find_candidates(
     view: FilteredTree, query: ParsedQuery, pool: int, for_passages: bool = False
 ) -> Candidates | None:
-    """None if the view lets nothing through. `for_passages` leaves the plain semantics out."""
-    tree = view.tree
-    if not (passages := gather(view, query, pool)):
+    """None if the view lets nothing through.
+
+    `for_passages` leaves out the semantics that can't move a passage in the ranking.
+    """
+    tree, graph = view.tree, view.tree.semantics
+    if not len(passages := gather(view, query, pool)):
         return None
     turns = in_turns(tree, passages)
-    rows = [at.rows for at in turns.positions]
-    if not view.sees_all:
-        rows = [list(filter(view.sees_row, keys)) for keys in rows]
-    semantics = list(chain.from_iterable(rows))
-    homes = np.repeat(np.arange(len(rows)), list(map(len, rows)))
-    # Any fact may be the decision that is asked for.
-    is_plain = np.array([at.is_plain for at in turns.positions])[homes] & (not query.asks.decision)
-    unplain = np.flatnonzero(~is_plain)
-    in_doubt = [semantics[at] for at in unplain.tolist()]
+    semantics, homes = _facts_in(view, turns)
     # A retired statement may stand in for its successor, so it counts like a current one.
-    counts = is_plain.copy()
-    counts[unplain] = [view.status(key) in ("current", "superseded") for key in in_doubt]
+    counts = ~graph.array(MAY_END)[semantics]
+    ending = semantics[~counts].tolist()
+    counts[~counts] = [view.status(key) in ("current", "superseded") for key in ending]
 
-    sizes = np.array([at.size for at in turns.positions])
-    features = _matches(tree, query, turns, sizes) | _traits(tree, query, turns, sizes)
+    features = _matches(tree, query, turns) | _traits(tree, query, turns)
     # An assistant's words have no facts to lift them, so their own match must where they're meant.
     is_reply = features["assistant"] & query.asks.reply
     features |= {f"reply_{name}": is_reply * features[name] for name in ("dense", "keyword")}
     own = _semantic_matches(tree, query, semantics)
-    features["fact_dense"] = _best_by_group(own["dense"][counts], homes[counts], len(rows))
-    features["has_fact"] = np.bincount(homes[counts], minlength=len(rows)) > 0
     # Asked how things are, a fact that tells of a change is likelier to be the answer.
-    own["change"] = _if_asked(not query.asks.past, _is_change, tree, semantics)
-    features["fact_change"] = _best_by_group(own["change"][counts], homes[counts], len(rows))
+    own["change"] = graph.array(_IS_CHANGE)[semantics] & (not query.asks.past)
+    own["literal"] = _literal(graph.keywords, query, semantics)
+    best = {
+        name: _best_by_group(own[name][counts], homes[counts], len(passages))
+        for name in ("dense", "change", "literal")
+    }
+    features |= {"fact_dense": best["dense"], "fact_change": best["change"]}
+    features["has_fact"] = marked(homes[counts], len(passages))
     # A reply's fact has the words of its question too.
-    own["literal"] = _literal(tree.semantics.keywords, query, semantics)
-    of_facts = _best_by_group(own["literal"][counts], homes[counts], len(rows))
-    features["literal"] = np.maximum(_literal(tree.log.keywords, query, turns.passages), of_facts)
-    if for_passages:
-        own = {name: values[unplain] for name, values in own.items()}
-        semantics, homes = in_doubt, homes[unplain]
+    literal = _literal(tree.log.keywords, query, turns.passages)
+    features["literal"] = np.maximum(literal, best["literal"])
+    if for_passages and not query.asks.decision:  # any fact may be the decision that is asked for
+        moving = in_doubt(tree, semantics) | graph.array(IS_MARKED)[semantics]
+        kept = marked(homes[moving], len(passages))[homes]
+        own = {name: values[kept] for name, values in own.items()}
+        semantics, homes = semantics[kept], homes[kept]
     own |= _semantic_traits(tree, query, semantics)
-    return Candidates(
-        tree, turns, features, semantics, own, homes, set(semantics).difference(in_doubt)
-    )
+    return Candidates(tree, turns, features, semantics, own, homes)
 
 
-def _matches(tree: Tree, query: ParsedQuery, turns: Turns, sizes: np.ndarray) -> Features:
+def _facts_in(view: FilteredTree, turns: Turns) -> tuple[np.ndarray, np.ndarray]:
+    """The wordings that start in the passages, and for each the position of its passage."""
+    positions = view.tree.positions.arrays
+    keys = np.flatnonzero(marked(turns.passages, len(positions.before)).take(positions.home))
+    keys = keys if view.sees_all else keys[view.rows[keys]]
+    by_key = np.argsort(turns.passages)
+    homes = by_key[turns.passages[by_key].searchsorted(positions.home[keys])]
+    order = np.argsort(homes, kind="stable")
+    return keys[order], homes[order]
+
+
+def _matches(tree: Tree, query: ParsedQuery, turns: Turns) -> Features:
     """How well the query is met by a passage, its turn, the turns nearby, its episode and day."""
     vectors = tree.log.vectors.vectors(turns.passages)
-    dense = _standard(vectors @ query.vector, tree, query)
+    dense = _standard(cosines := vectors @ query.vector, tree, query)
     by_term = _shares(tree.log.keywords, query, turns.passages)
 
     # The mean vector of a burst stands for the thought that runs through it.
-    by_length = vectors * np.sqrt(sizes, dtype=np.float32)[:, None]
-    sums = run_sums(by_length[np.argsort(turns.of, kind="stable")], np.bincount(turns.of))
-    whole = _standard(normalised(sums) @ query.vector, tree, query)
+    whole = _standard(_turn_cosines(vectors, cosines, turns, query), tree, query)
     best = _best_by_group(dense, turns.of, len(turns))
     own = _best_by_group(by_term, turns.of, len(turns))
     before, after = _at(own, turns.before), _at(own, turns.after)
@@ -127,52 +139,67 @@ def _matches(tree: Tree, query: ParsedQuery, turns: Turns, sizes: np.ndarray) ->
         "wide_keyword": wide.sum(1),
     }
     # A passage that is near all the others, as a stock phrase is, is near any query too.
-    typical = vectors @ normalised(vectors.mean(axis=0))
+    typical = vectors @ normalised(np.ones(len(vectors), np.float32) @ vectors)
     typical = (typical - typical.mean()) / max(typical.std(), _least_spread(tree))
     typical *= min(len(typical) / _MANY, 1)  # a few say nothing of what is typical
     features = {"dense": dense, "keyword": by_term.sum(1), "typical": typical}
     features |= {name: values[turns.of] for name, values in of_turns.items()}
-    for name, groups in (
-        ("episode", [at.episode for at in turns.positions]),
-        ("day", [at.day for at in turns.positions]),
-    ):
-        group, count = _numbered(groups)
+    days = sum(tree.log.messages.array(each)[turns.messages] for each in (SESSION, DAY))
+    for name, groups in (("episode", tree.log.episode_of.at(turns.messages)), ("day", days)):
+        distinct, group = np.unique(groups, return_inverse=True)
+        count = len(distinct)
         features[f"{name}_keyword"] = _best_by_group(by_term, group, count).sum(1)[group]
         features[f"{name}_dense"] = _best_by_group(dense, group, count)[group]
     return features
 
 
-def _traits(tree: Tree, query: ParsedQuery, turns: Turns, sizes: np.ndarray) -> Features:
+def _turn_cosines(
+    vectors: np.ndarray, cosines: np.ndarray, turns: Turns, query: ParsedQuery
+) -> np.ndarray:
+    """Of each turn's mean vector, in which a longer passage weighs more."""
+    counts, found = np.bincount(turns.of), np.zeros(len(turns), np.float32)
+    found[turns.of] = cosines
+    if len(shared := np.flatnonzero(counts[turns.of] > 1)):
+        shared = shared[np.argsort(turns.of[shared], kind="stable")]
+        by_length = vectors[shared] * np.sqrt(turns.sizes[shared], dtype=np.float32)[:, None]
+        found[counts > 1] = normalised(run_sums(by_length, counts[counts > 1])) @ query.vector
+    return found
+
+
+def _traits(tree: Tree, query: ParsedQuery, turns: Turns) -> Features:
     """Who said a passage and when, and how likely it is to tell news."""
-    positions = turns.positions
-    timed = _if_asked(query.asks.time, _is_timed, tree, turns.passages)
+    positions, keys = tree.positions.arrays, turns.passages
+    speakers, roles, days = (
+        tree.log.messages.array(c)[turns.messages] for c in (SPEAKER, ROLE, DAY)
+    )
+    timed = _if_asked(query.asks.time, _is_timed, tree, keys)
     return {
-        "opens": _in_any(np.array([not at.before for at in positions]), turns)[turns.of],
-        "length": _log_length(sizes),
-        "turn_length": _log_length(np.bincount(turns.of, sizes))[turns.of],
-        "message_length": np.log([len(tree.log.passages_of[at.span.message]) for at in positions]),
-        "new_words": np.log1p(np.minimum(tree.log.keywords.firsts(turns.passages), 10)),
-        "speaker": np.array([at.speaker in query.speakers for at in positions]),
-        "assistant": np.array([not at.is_users for at in positions]),
-        "period": _in_period(query, positions),
+        "opens": _in_any(positions.before[keys] == 0, turns)[turns.of],
+        "length": _log_length(turns.sizes),
+        "turn_length": _log_length(np.bincount(turns.of, turns.sizes))[turns.of],
+        "message_length": np.log(positions.siblings[keys]),
+        "new_words": np.log1p(np.minimum(tree.log.keywords.firsts(keys), 10)),
+        "speaker": np.isin(speakers, list(map(hash, query.speakers))),
+        "assistant": roles != hash("user"),
+        "period": _in_period(query, days),
         "timed": timed,
         "turn_timed": _in_any(timed, turns)[turns.of],
     }
 
 
-def _semantic_matches(tree: Tree, query: ParsedQuery, semantics: list[int]) -> Features:
-    if not semantics:
+def _semantic_matches(tree: Tree, query: ParsedQuery, semantics: np.ndarray) -> Features:
+    if not len(semantics):
         return dict.fromkeys(("dense", "keyword"), np.empty(0))
     by_term = _shares(tree.semantics.keywords, query, semantics)
     cosines = tree.semantics.vectors.vectors(semantics) @ query.vector
     # History and repeats would shift the scale for what is current.
-    listed = cosines[[key in tree.themes.theme_of for key in semantics]]
+    listed = cosines[tree.themes.theme_of.at(semantics) > 0]
     dense = _standard(cosines, tree, query, listed if len(listed) > 1 else None)
     return {"dense": dense, "keyword": by_term.sum(1)}
 
 
-def _semantic_traits(tree: Tree, query: ParsedQuery, semantics: list[int]) -> Features:
-    spans = [tree.semantics[key].span for key in semantics]
+def _semantic_traits(tree: Tree, query: ParsedQuery, semantics: np.ndarray) -> Features:
+    messages, starts, ends = tree.semantics.array(SPAN)[semantics].T
     speakers = speakers_of(tree).starts
 
     def names_more(tree: Tree, key: int) -> bool:
@@ -180,36 +207,38 @@ def _semantic_traits(tree: Tree, query: ParsedQuery, semantics: list[int]) -> Fe
         return not speakers.issuperset(_name_starts(tree, key))
 
     return {
-        "length": _log_length(np.array([span.end - span.start for span in spans])),
-        "siblings": np.log([len(tree.semantics.by_message[span.message]) for span in spans]),
+        "length": _log_length(ends - starts),
+        "siblings": np.log([len(tree.semantics.by_message[key]) for key in messages.tolist()]),
         "named": _if_asked(query.asks.name, names_more, tree, semantics),
         "timed": _if_asked(query.asks.time, _is_fact_timed, tree, semantics),
     }
 
 
+def _quote(tree: Tree, passage: int) -> str:
+    return tree.log.quote(Span(*tree.log.passages.array(SPAN)[passage].tolist()))
+
+
 @until_removal
 def _is_timed(tree: Tree, passage: int) -> bool:
-    return mentions_time(tree.log.quote(tree.log.passages[passage].span))
+    return mentions_time(_quote(tree, passage))
 
 
 @until_removal
 def _is_fact_timed(tree: Tree, key: int) -> bool:
-    return mentions_time(tree.semantics[key].text)
-
-
-def _is_change(tree: Tree, key: int) -> bool:
-    return tree.semantics[key].label == "change"
+    return mentions_time(tree.semantics.field(key, "text"))
 
 
 @until_removal
 def _name_starts(tree: Tree, key: int) -> tuple[str, ...]:
-    return tuple(_NAME.findall(tree.log.quote(tree.semantics[key].span)))
+    return tuple(_NAME.findall(tree.log.quote(tree.semantics.field(key, "span"))))
 
 
 def _if_asked(
-    is_asked: bool, test: Callable[[Tree, int], bool], tree: Tree, keys: list[int]
+    is_asked: bool, test: Callable[[Tree, int], bool], tree: Tree, keys: np.ndarray
 ) -> np.ndarray:
-    return np.array([test(tree, key) for key in keys]) if is_asked else np.zeros(len(keys), bool)
+    if not is_asked:
+        return np.zeros(len(keys), bool)
+    return np.array([test(tree, key) for key in keys.tolist()], bool)
 
 
 def _in_any(flags: np.ndarray, turns: Turns) -> np.ndarray:
@@ -221,19 +250,14 @@ def _log_length(chars: np.ndarray) -> np.ndarray:
     return np.log(np.minimum(chars, 400) + 20)
 
 
-def _numbered(groups: Sequence[Hashable]) -> tuple[np.ndarray, int]:
-    numbers = {group: number for number, group in enumerate(dict.fromkeys(groups))}
-    return np.fromiter(map(numbers.__getitem__, groups), int), len(numbers)
-
-
-def _shares(index: KeywordIndex, query: ParsedQuery, keys: list[int]) -> np.ndarray:
+def _shares(index: KeywordIndex, query: ParsedQuery, keys: np.ndarray) -> np.ndarray:
     """What each term (column) gives to each key (row)."""
     if query.normaliser:
         return query.normaliser.shares(index, query.terms, keys).T
     return index.shares(query.terms, keys).T
 
 
-def _literal(index: KeywordIndex, query: ParsedQuery, keys: list[int]) -> np.ndarray:
+def _literal(index: KeywordIndex, query: ParsedQuery, keys: np.ndarray) -> np.ndarray:
     """The share of the query that each holds to the letter, which no vector or stem can tell."""
     if not query.literals:
         return np.zeros(len(keys))
@@ -266,10 +290,11 @@ def _best_by_group(values: np.ndarray, group: np.ndarray, count: int) -> np.ndar
     return best
 
 
-def _in_period(query: ParsedQuery, positions: list[Position]) -> np.ndarray:
+def _in_period(query: ParsedQuery, days: np.ndarray) -> np.ndarray:
     """1 inside a period that the query names, and fading by the week, as news is told late."""
     if not query.periods:
-        return np.zeros(len(positions))
-    days = [at.day[1] for at in positions]
-    gaps = {day: min(period.days_from(day) for period in query.periods) for day in set(days)}
-    return np.exp(-np.array([gaps[day] for day in days]) / 7)
+        return np.zeros(len(days))
+    distinct, of = np.unique(days, return_inverse=True)
+    dates = map(date.fromordinal, distinct.tolist())
+    gaps = [min(period.days_from(day) for period in query.periods) for day in dates]
+    return np.exp(-np.array(gaps) / 7)[of]

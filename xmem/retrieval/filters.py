@@ -6,14 +6,17 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property, partial
 
+import numpy as np
+
 from xmem.nodes import Level, Message, Semantic, Span
 from xmem.results import Item
-from xmem.retrieval.positions import rows_in
+from xmem.retrieval.positions import holding
 from xmem.retrieval.request import ReadRequest
 from xmem.tree import items
-from xmem.tree.categories import category_of
-from xmem.tree.memo import until_change
-from xmem.tree.semantic_graph import Status
+from xmem.tree.categories import CATEGORY
+from xmem.tree.message_log import TIME
+from xmem.tree.semantic_graph import MAY_END, SUPERSEDED_BY, Status
+from xmem.tree.table import SPAN
 from xmem.tree.tree import Tree
 
 _ALL_TIME = (-math.inf, math.inf)
@@ -51,60 +54,73 @@ class FilteredTree:
         return self._window == _ALL_TIME and not (is_filtered or is_given)
 
     @cached_property
-    def messages(self) -> list[int]:
-        """Those in the range of time that have a fact in the category. No other can be seen."""
-        if self.request.category is None:
-            return self.tree.log.between(*self._window)
-        inside = _in_category(self.tree, self.request.category)
-        if self._window == _ALL_TIME:
-            return list(inside)
-        return list(inside.intersection(self.tree.log.between(*self._window)))
+    def messages(self) -> np.ndarray:
+        """By key, whether one lies in the range of time and meets the conditions."""
+        log, (first, last) = self.tree.log, self._window
+        times = log.messages.array(TIME)
+        seen = (times > -math.inf) & (times >= first) & (times <= last)
+        return seen & log.meeting(self.request.where) if self.request.where else seen
 
-    def in_time(self, time: datetime) -> bool:
-        window = self._window
-        return window == _ALL_TIME or window[0] <= time.timestamp() <= window[1]
+    @cached_property
+    def rows(self) -> np.ndarray:
+        """By key, whether a wording is seen."""
+        graph, category = self.tree.semantics, self.request.category
+        seen = self._sees(graph.array(SPAN))
+        canonical = graph.canonicals(np.arange(len(seen)))
+        if self.given.semantics:
+            start = f"{self.prefix}semantic:"
+            keys = [
+                int(id.removeprefix(start)) for id in self.given.semantics if id.startswith(start)
+            ]
+            seen &= ~np.isin(canonical, keys)
+        if category is not None:
+            keys = [each.key for each in self.tree.categories.values() if each.name == category]
+            seen &= np.isin(graph.array(CATEGORY)[canonical], keys)
+        return seen
 
-    def sees_message(self, said: Message) -> bool:
-        where = self.request.where
-        return self.in_time(said.time) and (not where or self.tree.log.meets(said, where))
+    @cached_property
+    def passages(self) -> np.ndarray:
+        """By key, whether one is seen. It is in a category if one of its facts is."""
+        seen = self._sees(self.tree.log.passages.array(SPAN))
+        if self.request.category is None and not self.given.semantics:
+            return seen
+        is_fact = self.tree.semantics.array(SPAN)[:, 0] > 0
+        is_bare = ~holding(self.tree, is_fact) if self.request.category is None else False
+        return seen & (holding(self.tree, self.rows) | is_bare)
+
+    @cached_property
+    def _shown(self) -> np.ndarray:
+        """By key, how many of a message's characters the prompt has."""
+        shown = np.zeros(len(self.messages), np.int64)
+        for id, chars in self.given.chars.items():
+            if id.startswith(self.prefix):
+                shown[self.tree.log.key_of.get(id.removeprefix(self.prefix), 0)] = chars
+        return shown
+
+    def _sees(self, spans: np.ndarray) -> np.ndarray:
+        messages, starts = spans[..., 0], spans[..., 1]
+        return self.messages[messages] & (starts >= self._shown[messages])
 
     def sees_span(self, span: Span) -> bool:
-        if self.sees_all:
-            return True
-        said = self.tree.log.messages[span.message]
-        shown = self.given.chars.get(self.prefix + said.id, 0)
-        return self.sees_message(said) and span.start >= shown
+        return self.sees_all or bool(self._sees(np.array(span)))
 
     def sees_row(self, key: int) -> bool:
-        if self.sees_all:
-            return True
-        row = self.tree.semantics[key]
-        canonical, category = row.same_as or key, self.request.category
-        return (
-            self.sees_span(row.span)
-            and f"{self.prefix}semantic:{canonical}" not in self.given.semantics
-            and (category is None or category_of(self.tree, canonical) == category)
-        )
+        return self.sees_all or self.rows.item(key)
 
     def sees_passage(self, key: int) -> bool:
-        """A passage is in a category if one of its facts is."""
-        if self.sees_all:
-            return True
-        span = self.tree.log.passages[key].span
-        if not self.sees_span(span):
-            return False
-        if self.request.category is None and not self.given.semantics:
-            return True
-        rows = rows_in(self.tree, span)
-        return any(self.sees_row(row.key) for row in rows) if rows else not self.request.category
+        return self.sees_all or self.passages.item(key)
 
     def seen_wording(self, key: int) -> int | None:
-        return next(
-            (r.key for r in self.tree.semantics.wordings(key) if self.sees_row(r.key)), None
-        )
+        graph = self.tree.semantics
+        if self.sees_row(first := graph.canonical(key)):
+            return first
+        return next((each for *_, each in graph.later_wordings[first] if self.sees_row(each)), None)
 
     def status(self, key: int) -> Status:
         """As of a time in the past, what held then is current."""
+        graph = self.tree.semantics
+        if not (graph.array(SUPERSEDED_BY).item(key) or graph.array(MAY_END).item(key)):
+            return "current"
         if (as_of := self.request.as_of) is None:
             return self.tree.semantics.status(key, self.now)
         until = self.tree.semantics.end(key)
@@ -139,8 +155,7 @@ class FilteredTree:
             )
         if self._window == _ALL_TIME and not self.request.where:
             return found
-        log, rows = self.tree.log, self.tree.semantics.wordings(row.key)
-        rows = [each for each in rows if self.sees_message(log.messages[each.span.message])]
+        rows = [r for r in self.tree.semantics.wordings(row.key) if self.messages[r.span.message]]
         messages = sorted({span.message for each in rows for span in each.spans})
         found = replace(found, sources=tuple(self.tree.log.messages[key].id for key in messages))
         if self.request.as_of is None:
@@ -156,10 +171,3 @@ def _message(
 ) -> Item:
     found = items.message(said, now).within(prefix)
     return replace(found, status=ended[0], valid_to=ended[1]) if ended else found
-
-
-@until_change
-def _in_category(tree: Tree, name: str) -> set[int]:
-    """The messages that have a fact in it."""
-    rows = tree.semantics.values()
-    return {row.span.message for row in rows if category_of(tree, row.same_as or row.key) == name}

@@ -11,11 +11,15 @@ from dataclasses import dataclass, field
 from datetime import date
 from itertools import chain
 
+import numpy as np
+
 from xmem.english import dates
 from xmem.retrieval.filters import FilteredTree
 from xmem.retrieval.query import ParsedQuery
 from xmem.text import terms
-from xmem.tree.memo import until_removal
+from xmem.tree.by_key import marked
+from xmem.tree.memo import until_change, until_removal
+from xmem.tree.semantic_graph import MAY_END, SUPERSEDED_BY
 from xmem.tree.tree import Tree
 
 _PLAIN_TERMS = 2
@@ -29,6 +33,19 @@ class Verdict:
     heirs: dict[int, int] = field(default_factory=dict)
     left_out: set[int] = field(default_factory=set)
     outdated: list[int] = field(default_factory=list)
+
+
+def in_doubt(tree: Tree, rows: np.ndarray) -> np.ndarray:
+    """Whether each may have ended, or may have ended another. The rest need no verdict."""
+    graph = tree.semantics
+    has_ended = graph.array(MAY_END)[rows] | (graph.array(SUPERSEDED_BY)[rows] > 0)
+    return has_ended | _successors(tree, None)[graph.canonicals(rows)]
+
+
+@until_change
+def _successors(tree: Tree, _: None) -> np.ndarray:
+    later = tree.semantics.array(SUPERSEDED_BY)
+    return marked(tree.semantics.canonicals(later[later > 0]), len(later))
 
 
 def judge(view: FilteredTree, query: ParsedQuery, hits: Iterable[int]) -> Verdict:
@@ -144,7 +161,7 @@ def _matched(view: FilteredTree, query: ParsedQuery, keys: Iterable[int]) -> set
 
 @until_removal
 def terms_of(tree: Tree, row: int) -> tuple[str, ...]:
-    return tuple(terms(tree.semantics[row].text))
+    return tuple(terms(tree.semantics.field(row, "text")))
 
 
 def _names(view: FilteredTree, key: int) -> set[str]:

@@ -20,7 +20,7 @@ class Normaliser:
     cosines: np.ndarray
     rarity: np.ndarray
 
-    def shares(self, index: KeywordIndex, terms: Sequence[str], keys: Sequence[int]) -> np.ndarray:
+    def shares(self, index: KeywordIndex, terms: Sequence[str], keys: np.ndarray) -> np.ndarray:
         own = np.array([index.idf(term) for term in terms])
         return index.scores(terms, keys) * (self.rarity / own)[:, None]
 

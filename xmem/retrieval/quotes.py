@@ -9,6 +9,8 @@ from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 from typing import NamedTuple
 
+import numpy as np
+
 from xmem.english import dates
 from xmem.english.wording import substance
 from xmem.nodes import Semantic, Span
@@ -16,12 +18,15 @@ from xmem.results import Item
 from xmem.retrieval.context import Evidence
 from xmem.retrieval.excerpts import EXCERPT_CHARS, best_excerpts
 from xmem.retrieval.filters import FilteredTree
-from xmem.retrieval.positions import burst, position, rows_in
+from xmem.retrieval.positions import burst, rows_in
 from xmem.retrieval.query import ParsedQuery
 from xmem.retrieval.ranking import ByKey, Ranking
 from xmem.text import GAP, blank
 from xmem.tree import items
+from xmem.tree.by_key import marked
+from xmem.tree.message_log import TIME
 from xmem.tree.small_talk import is_small_talk
+from xmem.tree.table import SPAN
 from xmem.tree.tree import Tree
 
 _MOST_BESIDE = 3
@@ -85,6 +90,13 @@ class Quotes:
         """The fragments of a burst all lean on each other, and are quoted once."""
         return {}
 
+    @cached_property
+    def _with_left_out(self) -> np.ndarray:
+        """By key, whether a message states something that the ranking has left out."""
+        graph, keys = self.tree.semantics, list(self.ranking.left_out)
+        keys += [key for first in keys for *_, key in graph.later_wordings[first]]
+        return marked(graph.array(SPAN)[keys, 0], len(self.tree.log.messages.array(TIME)))
+
     def fact(self, canonical: int) -> Evidence:
         key = self.ranking.wordings.get(canonical) or self.view.seen_wording(canonical) or canonical
         row, score_gap = (
@@ -139,14 +151,17 @@ class Quotes:
     def is_long(self, passage: int) -> bool:
         """Between people, the rest of a message explains its facts, so more of it is given."""
         most = _TO_PEOPLE if self.is_to_people(passage) else EXCERPT_CHARS
-        return position(self.tree, passage).size > most
+        _, start, end = self.tree.log.passages[passage].span
+        return end - start > most
 
     def is_to_people(self, passage: int) -> bool:
         return self.tree.log.is_to_people(self.tree.log.message_of(passage))
 
     def _best_fact(self, passage: int) -> Span | None:
         scores, graph = self.ranking.semantics, self.tree.semantics
-        rows = [key for key in position(self.tree, passage).rows if graph.canonical(key) in scores]
+        span = self.tree.log.passages[passage].span
+        own = (row.key for row in rows_in(self.tree, span) if row.span.start >= span.start)
+        rows = [key for key in own if graph.canonical(key) in scores]
         best = max(rows, key=lambda key: scores[graph.canonical(key)], default=None)
         return graph[best].span if best else None
 
@@ -178,13 +193,12 @@ class Quotes:
 
     def is_wanted(self, passage: int) -> bool:
         """False if it says nothing but what the ranking has left out, or what is to be skipped."""
-        at = position(self.tree, passage)
-        span = at.span
-        if self.view.given.skips_small_talk and is_small_talk(self.tree, span.message):
+        message = self.tree.log.passages.array(SPAN).item(passage, 0)
+        if self.view.given.skips_small_talk and is_small_talk(self.tree, message):
             return False
-        if at.is_plain:
+        if not self._with_left_out.item(message):
             return True
-        rows = rows_in(self.tree, span)
+        rows = rows_in(self.tree, span := self.tree.log.passages[passage].span)
         if not rows or not all(map(self._is_left_out, rows)):
             return True
         cuts = [(max(row.span.start - span.start, 0), row.span.end - span.start) for row in rows]
@@ -236,7 +250,7 @@ class Quotes:
         """A wording of each current semantic that a current one has these links to."""
         graph, view = self.tree.semantics, self.view
         is_linked = (
-            row.links or row.same_as or row.key in graph.later or row.key in graph.later_wordings
+            row.links or row.same_as or graph.later[row.key] or graph.later_wordings[row.key]
         )
         if not (is_linked and view.sees_row(row.key) and view.holds(row.key)):
             return []

@@ -5,15 +5,15 @@ of weight 1 that was just said, and was never used or pinned.
 """
 
 import math
-from collections import defaultdict
-from collections.abc import Iterable, Set
+from collections.abc import Set
 from dataclasses import dataclass, field, replace
-from datetime import datetime
+from functools import partial
 from operator import itemgetter
+from typing import Any
 
 import numpy as np
 
-from xmem.curation.importance import HALF_LIFE_DAYS, importance
+from xmem.curation.importance import FLOORS, HALF_LIFE_DAYS, faded, importance
 from xmem.english.questions import is_decision
 from xmem.nodes import Level, Semantic
 from xmem.retrieval import history
@@ -23,6 +23,10 @@ from xmem.retrieval.query import ParsedQuery
 from xmem.retrieval.ranker import Ranker, checked_scores
 from xmem.settings import RankingSettings
 from xmem.tree.items import days_since
+from xmem.tree.memo import until_change
+from xmem.tree.message_log import TIME
+from xmem.tree.semantic_graph import IS_MARKED, KIND, KINDS, SAME_AS
+from xmem.tree.table import SPAN
 from xmem.tree.tree import Tree
 
 ByKey = dict[int, float]
@@ -64,7 +68,7 @@ class Ranking:
         def parent(key: int) -> int | None:
             if level in ("semantic", "theme"):  # what no longer holds has no theme
                 return key if level == "semantic" else tree.themes.theme_of.get(key)
-            message = tree.log.passages[key].span.message
+            message = tree.log.passages.array(SPAN).item(key, 0)
             return message if level == "message" else tree.log.episode_of[message]
 
         best: ByKey = {}
@@ -87,52 +91,56 @@ def rank(
     if not found:
         return Ranking()
     tree, (passages, rows) = view.tree, checked_scores(ranker, query, found)
-    semantics: ByKey = {}
-    wordings: dict[int, int] = {}
-    for row, score in _best_first(found.semantics, rows).items():
-        if row in found.plain:
-            semantics[row], wordings[row] = score, row
-        elif (key := tree.semantics.canonical(row)) not in semantics:
-            semantics[key], wordings[key] = score, _wording(view, query, key, row)
-    ranking = Ranking(_best_first(found.turns.passages, passages), semantics, wordings)
-    verdict = history.judge(view, query, [key for key in semantics if key not in found.plain])
+    order = _best_first(rows)
+    keys, firsts = np.unique(tree.semantics.canonicals(found.semantics[order]), return_index=True)
+    keys, best = keys[np.argsort(firsts)], order[np.sort(firsts)]
+    wordings = _wordings(view, query, keys, found.semantics[best])
+    order = _best_first(passages)
+    ranking = Ranking(
+        _by_key(found.turns.passages[order], passages[order]),
+        _by_key(keys, rows[best]),
+        _by_key(keys, wordings),
+    )
+    verdict = history.judge(view, query, keys[history.in_doubt(tree, keys)].tolist())
     if verdict.heirs or verdict.left_out:
         ranking = _as_meant(view, query, ranking, verdict)
-    return _with_priors(view, query, ranking, found.plain, settings)
+    return _with_priors(view, query, ranking, settings)
 
 
 def _with_priors(
-    view: FilteredTree,
-    query: ParsedQuery,
-    ranking: Ranking,
-    plain: Set[int],
-    settings: RankingSettings,
+    view: FilteredTree, query: ParsedQuery, ranking: Ranking, settings: RankingSettings
 ) -> Ranking:
     """A passage matters as much as the fact in it that matters most."""
-    semantics, passages, lifts = dict(ranking.semantics), ranking.passages, defaultdict(list)
-    rows = {key: ranking.wordings[key] for key in semantics if key not in plain}
-    boosts = {key: _boost(view, query, row, settings) for key, row in rows.items()}
-    if any(boosts.values()):
-        for key, boost in boosts.items():
-            semantics[key] += boost
-            lifts[_home(view.tree, rows[key])].append(boost)
-        lifted = {key: passages[key] + max(lifts[key]) for key in lifts if key in passages}
+    tree, passages = view.tree, ranking.passages
+    keys = np.fromiter(ranking.semantics, int)
+    rows = np.fromiter(map(ranking.wordings.__getitem__, ranking.semantics), int)
+    boosts = np.zeros(len(keys))
+    special = tree.semantics.array(IS_MARKED)[rows] | query.asks.decision
+    boosts[special] = [_boost(view, query, row, settings) for row in rows[special].tolist()]
+    if boosts.any():
+        order = np.argsort(boosts)
+        lifts = _by_key(tree.positions.arrays.home[rows[order]], boosts[order])  # the last stays
+        lifted = {key: passages[key] + lift for key, lift in lifts.items() if key in passages}
         passages = _sorted(passages | lifted)
-    for key, fade in _fades(view, query, semantics, settings).items():
-        semantics[key] += fade
-    ranking = replace(ranking, passages=passages, semantics=_sorted(semantics))
+    scores = np.fromiter(ranking.semantics.values(), float) + boosts
+    scores += _fades(view, query, keys, settings)
+    order = np.argsort(-scores, kind="stable")
+    ranking = replace(ranking, passages=passages, semantics=_by_key(keys[order], scores[order]))
     first = next(iter(ranking.semantics), None)
-    if first and query.asks.decision and _states_decision(view.tree, ranking.wordings[first]):
+    if first and query.asks.decision and _states_decision(tree, ranking.wordings[first]):
         return replace(ranking, decision=first)
     return ranking
 
 
-def _wording(view: FilteredTree, query: ParsedQuery, key: int, best: int) -> int:
-    """The first wording, unless the query is about the words or the date of the best one."""
-    if best == key or not view.sees_row(key):
+def _wordings(
+    view: FilteredTree, query: ParsedQuery, firsts: np.ndarray, best: np.ndarray
+) -> np.ndarray:
+    """The first wordings, unless the query is about the words or the date of the best ones."""
+    if query.periods or (firsts == best).all():
         return best
-    new_terms = set(history.terms_of(view.tree, best)).difference(history.terms_of(view.tree, key))
-    return best if query.periods or new_terms.intersection(query.terms) else key
+    scores = partial(view.tree.semantics.keywords.scores, query.terms)
+    is_better = ((scores(best) > 0) & (scores(firsts) == 0)).any(axis=0)
+    return np.where(is_better if view.sees_all else is_better | ~view.rows[firsts], best, firsts)
 
 
 def _as_meant(
@@ -144,8 +152,8 @@ def _as_meant(
     nudge = _NUDGE if query.periods or query.asks.former else -_NUDGE
     for heir, hit in verdict.heirs.items():
         wordings.setdefault(heir, view.seen_wording(heir) or heir)
-        home, source = _home(view.tree, wordings[heir]), _home(view.tree, wordings[hit])
-        told = view.tree.semantics.by_message[view.tree.log.passages[source].span.message]
+        home, source = (view.tree.positions.arrays.home.item(wordings[k]) for k in (heir, hit))
+        told = view.tree.semantics.by_message[view.tree.semantics[wordings[hit]].span.message]
         is_past = all(view.tree.semantics.canonical(key) in verdict.left_out for key in told)
         lead = _NUDGE if is_past else nudge
         semantics[heir] = max(semantics.get(heir, -math.inf), semantics[hit] + nudge)
@@ -156,20 +164,17 @@ def _as_meant(
     return Ranking(_sorted(passages), _sorted(kept), wordings, verdict.left_out, outdated)
 
 
-def _home(tree: Tree, row: int) -> int:
-    span = tree.semantics[row].span
-    own = tree.log.passages_of[span.message]
-    return own[0] if len(own) == 1 else next(iter(tree.log.passages_in(span)), own[-1])
-
-
 def _sorted(scores: ByKey) -> ByKey:
     return dict(sorted(scores.items(), key=itemgetter(1), reverse=True))
 
 
-def _best_first(keys: list[int], scores: np.ndarray) -> ByKey:
-    """Among equals the later node comes first."""
-    order = np.argsort(scores, kind="stable")[::-1]
-    return dict(zip(np.array(keys)[order].tolist(), scores[order].tolist(), strict=True))
+def _best_first(scores: np.ndarray) -> np.ndarray:
+    """Their positions. Among equals the later node comes first."""
+    return np.argsort(scores, kind="stable")[::-1]
+
+
+def _by_key(keys: np.ndarray, values: np.ndarray) -> dict[int, Any]:
+    return dict(zip(keys.tolist(), values.tolist(), strict=True))
 
 
 def _boost(view: FilteredTree, query: ParsedQuery, key: int, settings: RankingSettings) -> float:
@@ -191,18 +196,27 @@ def by_choice(row: Semantic) -> float:
 
 
 def _fades(
-    view: FilteredTree, query: ParsedQuery, keys: Iterable[int], settings: RankingSettings
-) -> dict[int, float]:
+    view: FilteredTree, query: ParsedQuery, keys: np.ndarray, settings: RankingSettings
+) -> np.ndarray:
     """A question about the past wants old events as much as new ones."""
     if query.periods or query.asks.time or query.asks.past or query.asks.former:
-        return {}
-    scale = _LATEST if query.asks.latest else settings.fading
-    return {key: scale * (_left(view.tree, key, view.now) - 1) for key in keys}
+        return np.zeros(len(keys))
+    graph, floors = view.tree.semantics, np.array([FLOORS[kind] for kind in KINDS])
+    idle = (view.now.timestamp() - _last_said(view.tree, None)[keys]) / 86400
+    left = faded(floors[graph.array(KIND)[keys]], idle.clip(0))
+    for at in np.flatnonzero(graph.array(IS_MARKED)[keys]).tolist():
+        row = graph[keys.item(at)]
+        left[at] = importance(row.kind, graph.idle_days(row.key, view.now), pinned=row.marks.pinned)
+    return (_LATEST if query.asks.latest else settings.fading) * (left - 1)
 
 
-def _left(tree: Tree, key: int, now: datetime) -> float:
-    row = tree.semantics[key]
-    return importance(row.kind, tree.semantics.idle_days(key, now), pinned=row.marks.pinned)
+@until_change
+def _last_said(tree: Tree, _: None) -> np.ndarray:
+    """By a canonical wording, the time of the last."""
+    times = tree.log.messages.array(TIME)[tree.semantics.array(SPAN)[:, 0]]
+    later = np.flatnonzero(same_as := tree.semantics.array(SAME_AS))
+    np.maximum.at(times, same_as[later], times[later])
+    return times
 
 
 def _states_decision(tree: Tree, key: int) -> bool:

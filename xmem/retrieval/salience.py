@@ -17,11 +17,12 @@ import numpy as np
 from xmem.english.dates import mentions_time
 from xmem.english.wording import speaks_of_self
 from xmem.models.embedder import Embedder, unit_vectors
-from xmem.nodes import NO_MARKS, Kind, Semantic
+from xmem.nodes import Kind, Semantic
 from xmem.retrieval.filters import FilteredTree
 from xmem.retrieval.positions import rows_in
 from xmem.retrieval.ranking import Ranking, by_choice
 from xmem.tree.message_log import UNNAMED, folded
+from xmem.tree.semantic_graph import IS_MARKED
 from xmem.tree.vectors import VectorIndex
 
 LASTING: tuple[Kind, ...] = ("fact", "preference")
@@ -55,7 +56,9 @@ def by_salience(
         return Ranking()
     salient = _salience(index, embedder)
     best = index.keys[np.argsort(-salient, kind="stable")].tolist()
-    chosen = (key for key, row in graph.items() if row.marks is not NO_MARKS and by_choice(row))
+    chosen = (
+        key for key in np.flatnonzero(graph.array(IS_MARKED)).tolist() if by_choice(graph[key])
+    )
     keys = sorted({*islice(filter(is_wanted, best), _POOL), *filter(is_wanted, chosen)})
     scores = {
         key: _SALIENCE * float(salient[at]) + _rest_of_score(view, graph[key])
@@ -74,7 +77,7 @@ def _rest_of_score(view: FilteredTree, row: Semantic) -> float:
 
 def _salience(index: VectorIndex, embedder: Embedder) -> np.ndarray:
     """For each of the keys of an index that isn't empty."""
-    key = embedder.name, len(index.stored(index.keys[0]))
+    key = embedder.name, index.dimensions or 0
     if key not in _fitted:
         _fitted[key] = _fit(embedder)
     weights, bias = _fitted[key]

@@ -91,7 +91,7 @@ def _called(tree: Tree, word: str, speakers: set[str]) -> str | None:
     if len(handles) == 1:
         return handles[0]
     votes = Counter[str]()
-    holders = tree.log.keywords.holders(terms(word), _LOOKED_AT)
+    holders = [key for term in terms(word) for key in tree.log.keywords.holders(term, _LOOKED_AT)]
     for key in holders:
         span = tree.log.passages[key].span
         said, speaker = tree.log.quote(span).lower(), tree.log.messages[span.message].speaker

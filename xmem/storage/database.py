@@ -92,6 +92,12 @@ class Database(Protocol):
 
     def note_commit(self, db: sql.Connection, added: int, removed: int, erases: bool) -> None: ...
 
+    def note_drop(self, db: sql.Connection, spaces: Sequence[dict[str, int]]) -> None:
+        """The spaces with these ids, each under `of`, are about to be deleted."""
+
+    def note_tokens(self, db: sql.Connection) -> None:
+        """No token names some actor or pool any more."""
+
     def note_purge(self, db: sql.Connection) -> None:
         """Rows were deleted otherwise than by `removing`."""
 

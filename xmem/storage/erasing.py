@@ -9,6 +9,7 @@ rebalances. Only the log then has the old bytes.
 Where rows must really go, the file is rewritten afterwards.
 """
 
+from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -39,7 +40,21 @@ class PendingScrub(NamedTuple):
 
 @cache
 def emptying(table: sql.Table) -> sql.Update:
-    return rows.matching(table.update().values(dict.fromkeys(table.c, sql.null())))
+    return rows.matching(_nulling(table))
+
+
+def empty_spaces(db: sql.Connection, spaces: Sequence[dict[str, int]]) -> int:
+    """Empty all rows that hold their text or their names. Returns the number of nodes."""
+    db.execute(_emptying_space(schema.addresses), spaces)
+    return sum(db.execute(_emptying_space(t), spaces).rowcount for t in schema.TABLES.values())
+
+
+def rewrite_tokens(db: sql.Connection) -> None:
+    """Their rows do move, but they are few. A DELETE of all rows zeroes all of a table's pages."""
+    if kept := db.execute(schema.tokens.select()).mappings().all():
+        db.execute(schema.tokens.delete())
+        db.execute(schema.tokens.insert(), kept)
+        tally(db, 0, 0, erases=True)
 
 
 def tally(db: sql.Connection, added: int, emptied: int, erases: bool) -> bool:
@@ -54,6 +69,7 @@ def tally(db: sql.Connection, added: int, emptied: int, erases: bool) -> bool:
 def purge(db: sql.Connection) -> None:
     """Delete the empty rows. As after any DELETE, a rewrite is then due."""
     live = 0
+    db.execute(schema.addresses.delete().where(schema.addresses.c.space.is_(None)))
     for table in schema.TABLES.values():
         db.execute(table.delete().where(table.c.space.is_(None), table.c.key.is_(None)))
         live += db.execute(sql.select(sql.func.count()).select_from(table)).scalar_one()
@@ -87,6 +103,15 @@ def vouch(db: sql.Connection) -> None:
     also moves the schema version on, so the next deletion knows to rewrite the file.
     """
     db.exec_driver_sql(f"PRAGMA user_version = {_pragma(db, 'schema')}")
+
+
+def _nulling(table: sql.Table) -> sql.Update:
+    return table.update().values(dict.fromkeys(table.c, sql.null()))
+
+
+@cache
+def _emptying_space(table: sql.Table) -> sql.Update:
+    return _nulling(table).where(table.c.space == sql.bindparam("of"))
 
 
 def _pragma(db: sql.Connection, version: str) -> int:

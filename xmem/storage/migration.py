@@ -2,7 +2,9 @@
 
 Format 2 gives every time an offset, links a correction to the messages that it corrects, gives a
 token a level of access, and records the vault's settings and the size of its vectors. A
-semantic has a label, which those of format 1 get when their space is rebuilt.
+semantic has a label, which those of format 1 get when their space is rebuilt. So that a space
+opens, catches up and is dropped quickly, format 2 also stores keywords, logs changes and keeps
+names apart.
 """
 
 from collections import Counter, defaultdict
@@ -14,8 +16,9 @@ from typing import Any
 
 import sqlalchemy as sql
 
-from xmem.nodes import Message, Semantic
+from xmem.nodes import Address, Message, Passage, Semantic
 from xmem.storage import rows, salvage, schema
+from xmem.text import keyword_ids
 from xmem.times import with_offset
 
 Nodes = dict[type, dict[int, Any]]
@@ -25,19 +28,32 @@ Fix = Callable[[datetime], datetime]
 def migrate(db: sql.Connection) -> None:
     """All within the caller's transaction. A damaged row stays as it is, for a check to find."""
     vault, messages = schema.vault.c, schema.TABLES[Message]
-    of_nodes = messages.c.corrects, messages.c.extract, schema.TABLES[Semantic].c.label
-    for column in (vault.settings, vault.dimensions, *of_nodes):
+    for column in (
+        *vault["settings", "dimensions"],
+        *messages.c["corrects", "extract"],
+        *schema.TABLES[Semantic].c["label", "keywords"],
+        schema.TABLES[Passage].c.keywords,
+    ):
         added = sql.schema.CreateColumn(column).compile(db)
         db.exec_driver_sql(f"ALTER TABLE {column.table.name} ADD COLUMN {added}")
     db.execute(messages.update().where(messages.c.key.is_not(None)).values(extract=True))
+    for table in (schema.TABLES[Passage], schema.TABLES[Semantic]):
+        db.execute(table.update().where(table.c.key.is_not(None)).values(keywords=b""))
     # A process of format 1 that still runs then fails, where it would store times with no offset.
     db.exec_driver_sql("ALTER TABLE spaces RENAME COLUMN erased TO erased_at")
+    schema.revisions.create(db)
+    schema.addresses.create(db)
+    names = ", ".join(Address._fields)
+    db.exec_driver_sql(f"INSERT INTO addresses (space, {names}) SELECT id, {names} FROM spaces")
+    for name in Address._fields:
+        db.exec_driver_sql(f"ALTER TABLE spaces DROP COLUMN {name}")
     sizes: Counter[int] = Counter()
     for version in map(rows.Version._make, db.execute(rows.VERSIONS).all()):
         remains = salvage.read(db, version)
         nodes: Nodes = {kind: remains.nodes(kind) for kind in (Message, Semantic)}
         for kind, own in upgraded(nodes).items():
             _update(db, version.space, kind, [n for k, n in own.items() if n != nodes[kind][k]])
+        _add_keywords(db, remains)
         stored = (cells for own in remains.rows.values() for cells in own.values())
         sizes.update(len(cells["vector"]) for cells in stored if "vector" in cells)
     tokens = schema.tokens
@@ -122,6 +138,20 @@ def _corrections(
         if len(set(keys)) == 1 or len(keys) == len(corrections):
             pairs = zip(corrections, cycle(keys), strict=False)
             yield from ((later, key) for later, key in pairs if key < later)
+
+
+def _add_keywords(db: sql.Connection, remains: salvage.Remains) -> None:
+    said = {key: cells.get("content", "") for key, cells in remains.rows.get(Message, {}).items()}
+    spans = {key: passage.span for key, passage in remains.nodes(Passage).items()}
+    texts = {
+        Passage: {key: said.get(at.message, "")[at.start : at.end] for key, at in spans.items()},
+        Semantic: {key: row.text for key, row in remains.nodes(Semantic).items()},
+    }
+    for kind, own in texts.items():
+        space, encode = remains.version.space, schema.KEYWORDS.encode
+        values = [{"keywords": encode(keyword_ids(own[k])), "of": space, "old": k} for k in own]
+        if values:
+            db.execute(rows.matching(schema.TABLES[kind].update()), values)
 
 
 def _update(db: sql.Connection, space: int, kind: type, nodes: list[Any]) -> None:

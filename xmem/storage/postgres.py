@@ -135,6 +135,10 @@ class PostgreSQL:
     # Dead rows are the business of the server's own vacuum.
     def note_commit(self, db: sql.Connection, added: int, removed: int, erases: bool) -> None: ...
 
+    def note_drop(self, db: sql.Connection, spaces: Sequence[dict[str, int]]) -> None: ...
+
+    def note_tokens(self, db: sql.Connection) -> None: ...
+
     def note_purge(self, db: sql.Connection) -> None: ...
 
     def scrub(self) -> None: ...
@@ -268,5 +272,5 @@ def _adjust(table: sql.Table, db: sql.Connection, **_: Any) -> None:
     columns = [each.name for each in table.c if not (each.primary_key or each.foreign_keys)]
     unsampled = ", ".join(f'ALTER "{name}" SET STATISTICS 0' for name in columns)
     db.exec_driver_sql(f"ALTER TABLE {table.name} {unsampled}")
-    if table is schema.spaces:  # for `drop`. A hash index takes names of any length.
-        db.exec_driver_sql("CREATE INDEX spaces_actor ON spaces USING hash (actor)")
+    if table is schema.addresses:  # for `drop`. A hash index takes names of any length.
+        db.exec_driver_sql("CREATE INDEX addresses_actor ON addresses USING hash (actor)")

@@ -1,11 +1,10 @@
 """A space's records as rows, read and written within a transaction."""
 
 import hashlib
-from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from itertools import islice, repeat
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,12 +13,15 @@ import sqlalchemy as sql
 from xmem.errors import VaultError
 from xmem.nodes import Address, Operation
 from xmem.storage import schema
+from xmem.storage.columns import Columns
 from xmem.storage.schema import as_json
 
-UNDECODABLE = (ValueError, TypeError, LookupError, AttributeError, OverflowError)
-"""What a damaged value raises when it is decoded or put in a tree."""
+Keys = Mapping[type, Collection[int]]
+"""By node class."""
 
-_BATCH = 1000
+_BATCH = 2000
+_LOGGED_REVISIONS = 1000
+_LOGGED_KEYS = 20_000  # for more, a load is about as quick
 
 
 class Version(NamedTuple):
@@ -31,15 +33,16 @@ class Version(NamedTuple):
 
 
 class Record(NamedTuple):
-    """A node, with its vector if its level has them."""
+    """A node, with what is indexed of it."""
 
     node: Any
     vector: np.ndarray | None = None
+    keywords: Sequence[int] = ()
 
 
 @dataclass
-class Contents:
-    """All of a space or a change to it: records by node class and key. None deletes a key."""
+class Change:
+    """A change to a space: records by node class and key. None deletes a key."""
 
     state: dict[str, Any] = field(default_factory=dict)
     records: dict[type, dict[int, Any]] = field(default_factory=dict)
@@ -54,6 +57,15 @@ class Contents:
         kinds = (kind for kind in self.records if "vector" in schema.TABLES[kind].c)
         records = (each for kind in kinds for each in self.records[kind].values() if each)
         return next((len(each.vector) for each in records), None)
+
+
+class Stored(NamedTuple):
+    """A space as it is at one version: all of it, or else what is left of the keys `asked` for."""
+
+    version: Version | None = None
+    state: Mapping[str, Any] = {}
+    nodes: Mapping[type, Columns] = {}
+    asked: Keys | None = None
 
 
 class StaleError(VaultError):
@@ -77,6 +89,13 @@ _ADVANCE = (
     .where(_spaces.id == _SPACE, _spaces.revision == sql.bindparam("seen"))
     .returning(*_LAST_KEYS)
 )
+_revisions = schema.revisions.c
+_LOG = sql.select(_revisions.changed).where(
+    _revisions.space == _SPACE, _revisions.revision > sql.bindparam("seen")
+)
+_TRIM = schema.revisions.delete().where(
+    _revisions.space == _SPACE, _revisions.revision <= sql.bindparam("old")
+)
 _inserting = cache(sql.insert)
 
 
@@ -85,7 +104,9 @@ def digest(address: Address) -> str:
 
 
 def addresses(db: sql.Connection) -> list[Address]:
-    return sorted(map(Address._make, db.execute(sql.select(*_spaces[Address._fields]))))
+    named = schema.addresses.c
+    found = db.execute(sql.select(*named[Address._fields]).where(named.space.is_not(None)))
+    return sorted(map(Address._make, found))
 
 
 def version_of(db: sql.Connection, address: Address) -> Version | None:
@@ -93,27 +114,46 @@ def version_of(db: sql.Connection, address: Address) -> Version | None:
     return Version(*row) if row else None
 
 
-def read(db: sql.Connection, space: int) -> Contents:
-    state, *last_keys = db.execute(_OUTLINE, {"of": space}).one()
-    records: dict[type, dict[int, Record]] = {kind: {} for kind in schema.TABLES}
+def read(db: sql.Connection, version: Version, asked: Keys | None = None) -> Stored:
+    state, *last_keys = db.execute(_OUTLINE, {"of": version.space}).one()
+    nodes = {}
     for (kind, table), last in zip(schema.TABLES.items(), last_keys, strict=True):
-        if last is not None:
-            # A cursor on the server saves memory, but costs round trips.
-            options = {"stream_results": last > 10 * _BATCH}
-            with db.execute(_selecting(table), {"of": space}, execution_options=options) as found:
-                for batch in found.partitions(_BATCH):
-                    records[kind].update(_records(kind, decoded(table, table.info, batch)))
-    return Contents(state, records)
+        if last is not None and asked is None:
+            nodes[kind] = Columns(kind, _all(db, table, version.space, last))
+        elif asked and asked.get(kind):
+            nodes[kind] = Columns(kind, _some(db, table, version.space, sorted(asked[kind])))
+    return Stored(version, state, nodes, asked)
 
 
-def decoded(table: sql.Table, names: Iterable[str], rows: Sequence[Any]) -> dict[str, Any]:
-    """The values of each named column."""
-    columns = zip(names, zip(*rows, strict=True), strict=True)
-    return {name: table.info[name].decode(column) for name, column in columns}
+def changed(db: sql.Connection, seen: Version, now: Version) -> dict[type, set[int]] | None:
+    """The keys that were written between two versions, or None if the log doesn't tell."""
+    logged = db.scalars(_LOG, {"of": seen.space, "seen": seen.revision}).all()
+    if now.space != seen.space or len(logged) != now.revision - seen.revision or None in logged:
+        return None
+    keys = {
+        kind: {key for each in logged for key in each.get(table.name, ())}
+        for kind, table in schema.TABLES.items()
+    }
+    return keys if is_few(keys) else None
+
+
+def is_few(keys: Keys) -> bool:
+    return sum(map(len, keys.values())) <= _LOGGED_KEYS
+
+
+def log(db: sql.Connection, version: Version, keys: Keys | None) -> None:
+    """Note which keys a revision changed. With None, all who hold the space load it again."""
+    named = None
+    if keys is not None and is_few(keys):
+        named = {schema.TABLES[kind].name: list(own) for kind, own in keys.items()}
+    row = {"space": version.space, "revision": version.revision, "changed": named}
+    db.execute(_inserting(schema.revisions), row)
+    if version.revision % (_LOGGED_REVISIONS // 10) == 0:
+        db.execute(_TRIM, {"of": version.space, "old": version.revision - _LOGGED_REVISIONS})
 
 
 def advance(
-    db: sql.Connection, address: Address, seen: Version | None, change: Contents
+    db: sql.Connection, address: Address, seen: Version | None, change: Change
 ) -> tuple[Version, dict[type, list[int]]]:
     """Move the revision on from `seen`, which locks the space until the transaction ends.
 
@@ -122,10 +162,12 @@ def advance(
     if seen is None:
         row = {"digest": digest(address), "revision": 1, "erased_at": 0, "state": change.state}
         try:
-            made = db.execute(_inserting(schema.spaces), row | address._asdict())
+            made = db.execute(_inserting(schema.spaces), row)
         except sql.exc.IntegrityError:
             raise StaleError from None
-        return Version(made.inserted_primary_key[0], 1), {}  # type: ignore[index]
+        (space,) = made.inserted_primary_key  # type: ignore[misc]
+        db.execute(_inserting(schema.addresses), {"space": space, **address._asdict()})
+        return Version(space, 1), {}
     revision = seen.revision + 1
     version = Version(seen.space, revision, revision if change.erases else seen.erased)
     row = {"revision": revision, "erased_at": version.erased, "state": change.state}
@@ -145,7 +187,7 @@ def matching(statement: Any) -> Any:
     return statement.where(columns.space == _SPACE, columns.key == sql.bindparam("old"))
 
 
-def insert(db: sql.Connection, space: int, change: Contents) -> int:
+def insert(db: sql.Connection, space: int, change: Change) -> int:
     """Returns the number of nodes."""
     count = 0
     for kind, records in change.records.items():
@@ -159,23 +201,43 @@ def insert(db: sql.Connection, space: int, change: Contents) -> int:
     return count
 
 
-@cache
+def _all(db: sql.Connection, table: sql.Table, space: int, last: int) -> Iterator[Sequence[Any]]:
+    after = -1
+    while after < last and (batch := _cells(db, _from_key(table), of=space, after=after)):
+        yield batch
+        after = batch[-1][0]
+
+
+def _some(
+    db: sql.Connection, table: sql.Table, space: int, keys: list[int]
+) -> Iterator[Sequence[Any]]:
+    for at in range(0, len(keys), _BATCH):
+        if batch := _cells(db, _with_keys(table), of=space, keys=keys[at : at + _BATCH]):
+            yield batch
+
+
+def _cells(db: sql.Connection, statement: sql.Select, **values: Any) -> Sequence[Any]:
+    """The driver's own rows. SQLAlchemy's would take a third longer."""
+    with db.execute(statement, values) as found:
+        return found.cursor.fetchall()
+
+
 def _selecting(table: sql.Table) -> sql.Select:
     return sql.select(*table.c[*table.info]).where(table.c.space == _SPACE).order_by(table.c.key)
 
 
-def _records(kind: type, columns: dict[str, Any]) -> Iterator[tuple[int, Record]]:
-    keys, vectors = columns["key"], columns.pop("vector", repeat(None))
-    # Filling the slots by column takes half the time of a frozen class's `__init__`.
-    nodes: list[Any] = list(map(object.__new__, repeat(kind, len(keys))))
-    for name, values in columns.items():
-        deque(map(getattr(kind, name).__set__, nodes, values), maxlen=0)
-    records = map(tuple.__new__, repeat(Record), zip(nodes, vectors, strict=False))
-    return zip(keys, records, strict=True)
+@cache
+def _from_key(table: sql.Table) -> sql.Select:
+    return _selecting(table).where(table.c.key > sql.bindparam("after")).limit(_BATCH)
+
+
+@cache
+def _with_keys(table: sql.Table) -> sql.Select:
+    return _selecting(table).where(table.c.key.in_(sql.bindparam("keys", expanding=True)))
 
 
 def _row(table: sql.Table, space: int, record: Record) -> dict[str, Any]:
     return {"space": space} | {
-        name: codec.encode(getattr(record if name == "vector" else record.node, name))
+        name: codec.encode(getattr(record if name in schema.ARRAYS else record.node, name))
         for name, codec in table.info.items()
     }

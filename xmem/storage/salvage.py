@@ -10,7 +10,8 @@ from pydantic import InstanceOf, TypeAdapter
 
 from xmem.nodes import Growth
 from xmem.storage import schema
-from xmem.storage.rows import UNDECODABLE, Version, decoded
+from xmem.storage.columns import UNDECODABLE
+from xmem.storage.rows import Version
 
 Cells = dict[str, Any]
 """By column, the values that could be read and are of the right type."""
@@ -72,8 +73,10 @@ def _rows(db: sql.Connection, space: int, kind: type) -> dict[Any, Cells]:
 
 def _select(db: sql.Connection, table: sql.Table, names: list[str], where: Any) -> list[Cells]:
     found = db.execute(sql.select(*table.c[*names]).where(where).order_by(table.c.key)).all()
-    columns = decoded(table, names, found).values() if found else ()
-    return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
+    return [
+        {name: table.info[name].decode(cell) for name, cell in zip(names, row, strict=True)}
+        for row in found
+    ]
 
 
 def _cells(db: sql.Connection, table: sql.Table, names: list[str], where: Any) -> Cells:
@@ -96,6 +99,6 @@ def _valid(cells: Cells, types: dict[str, TypeAdapter[Any]], strict: bool) -> Ce
 
 @cache
 def _types(kind: type) -> dict[str, TypeAdapter[Any]]:
-    arrays = [name for name in ("vector",) if name in schema.TABLES[kind].c]
+    arrays = [name for name in schema.ARRAYS if name in schema.TABLES[kind].c]
     types = {name: TypeAdapter(hint) for name, hint in get_type_hints(kind).items()}
     return types | dict.fromkeys(arrays, TypeAdapter(InstanceOf[np.ndarray]))

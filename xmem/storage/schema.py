@@ -1,9 +1,6 @@
-"""The tables of a vault. A node's table has a column for each field of its class, in order.
+"""The tables of a vault. A node's table has a column for each field of its class, in order."""
 
-A `Codec` stores a field. It decodes a column at a time, which is far quicker.
-"""
-
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -32,37 +29,22 @@ from xmem.nodes import (
 
 FORMAT_VERSION = 2
 
-Column = Sequence[Any]
+
+def as_is(value: Any) -> Any:
+    return value
 
 
 class Codec(NamedTuple):
+    """How a field is stored in a cell. If cells `repeat`, equal ones are held and decoded once."""
+
     type: Any
-    encode: Callable[[Any], Any] = lambda value: value
-    decode: Callable[[Column], Iterable[Any]] = lambda column: column
+    encode: Callable[[Any], Any] = as_is
+    decode: Callable[[Any], Any] = as_is
+    repeats: bool = True
 
 
 def as_json(value: Any) -> str:
     return to_json(value).decode()
-
-
-def _parsed(cells: Column) -> list[Any]:
-    values = from_json(f"[{','.join(cells)}]")
-    if len(values) != len(cells):
-        raise ValueError("a cell is not one JSON value")
-    return values
-
-
-def _shared(decode: Callable[[Column], Iterable[Any]], empty: Any = None) -> Any:
-    """Equal cells are decoded once and become one object, which must be immutable."""
-
-    def decoded(column: Column) -> Iterable[Any]:
-        distinct = dict.fromkeys(column)
-        distinct.pop(None, None)
-        known = dict(zip(distinct, decode(list(distinct)), strict=True))
-        known[None] = empty
-        return map(known.__getitem__, column)
-
-    return decoded
 
 
 def _frozen(make: Callable[[Any], Any], empty: Any = None, dump: Any = as_json) -> Codec:
@@ -70,41 +52,44 @@ def _frozen(make: Callable[[Any], Any], empty: Any = None, dump: Any = as_json) 
     return Codec(
         sql.Text,
         lambda value: None if value == empty else dump(value),
-        _shared(lambda cells: map(make, _parsed(cells)), empty),
+        lambda cell: empty if cell is None else make(from_json(cell)),
     )
 
 
-def _mutable(make: Callable[[Any], Any], empty: str) -> Codec:
+def _mutable(make: Callable[..., Any]) -> Codec:
     return Codec(
         sql.Text,
         lambda value: as_json(value) if value else None,
-        lambda column: map(make, _parsed([empty if cell is None else cell for cell in column])),
+        lambda cell: make() if cell is None else make(from_json(cell)),
     )
 
 
-def _matrix(column: Column) -> np.ndarray:
-    if len(set(map(len, column))) > 1:
-        raise ValueError("vectors differ in size")
-    return np.frombuffer(b"".join(column), "<f2").reshape(len(column), -1)
+def _array(dtype: str) -> Codec:
+    return Codec(
+        sql.LargeBinary,
+        lambda values: np.asarray(values, dtype).tobytes(),
+        lambda cell: np.frombuffer(cell, dtype),
+    )
 
 
 _MARKS = TypeAdapter(Marks)
 
 INTEGER = Codec(sql.BigInteger)
 FLOAT = Codec(sql.Double)
-FLAG = Codec(sql.Boolean)
-TEXT = Codec(sql.Text)
-LABEL = Codec(sql.Text, decode=_shared(iter))
-"""Text that many rows repeat."""
+FLAG = Codec(sql.Boolean, decode=lambda cell: None if cell is None else bool(cell))
+TEXT = Codec(sql.Text, repeats=False)
+LABEL = Codec(sql.Text)
 # ISO text keeps the speaker's own offset.
 TIME = Codec(
     sql.Text,
     lambda time: time and time.isoformat(),
-    _shared(lambda cells: map(datetime.fromisoformat, cells)),
+    lambda cell: None if cell is None else datetime.fromisoformat(cell),
 )
-VECTOR = Codec(sql.LargeBinary, lambda vector: vector.astype("<f2").tobytes(), _matrix)
-METADATA = _mutable(dict, "{}")
-CALLS = _mutable(tuple, "[]")
+VECTOR = _array("<f2")
+KEYWORDS = _array("<i8")
+"""The `keyword_ids` of a text. To find them takes longer than all else in opening a space."""
+METADATA = _mutable(dict)
+CALLS = _mutable(tuple)
 KEYS = _frozen(tuple, ())
 RANGES = _frozen(lambda ranges: tuple(map(tuple, ranges)), ())
 SPAN = _frozen(Span._make)
@@ -116,6 +101,8 @@ MARKS = _frozen(
     NO_MARKS,
     lambda marks: _MARKS.dump_json(marks, exclude_defaults=True).decode(),
 )
+ARRAYS = ("vector", "keywords")
+"""The columns that are no fields of a node."""
 
 
 metadata = sql.MetaData()
@@ -159,10 +146,27 @@ spaces = sql.Table(
     sql.Column("digest", sql.Text, nullable=False, unique=True),
     sql.Column("revision", sql.BigInteger, nullable=False),
     sql.Column("erased_at", sql.BigInteger, nullable=False),
-    *(sql.Column(name, sql.Text, nullable=False) for name in Address._fields),
     sql.Column("state", _Json, nullable=False),
     # An id that came back after a drop would make a stale view look current.
     sqlite_autoincrement=True,
+)
+
+# Names are users' text, so they lie in rows that never change: see xmem/storage/erasing.py.
+addresses = sql.Table(
+    "addresses",
+    metadata,
+    sql.Column("space", sql.ForeignKey(spaces.c.id, ondelete="CASCADE"), unique=True),
+    *(sql.Column(name, sql.Text) for name in Address._fields),
+)
+
+# The keys that each of a space's latest revisions changed, by table. NULL stands for any.
+revisions = sql.Table(
+    "revisions",
+    metadata,
+    sql.Column("space", sql.ForeignKey(spaces.c.id, ondelete="CASCADE"), primary_key=True),
+    sql.Column("revision", sql.BigInteger, primary_key=True),
+    sql.Column("changed", _Json),
+    sqlite_with_rowid=False,
 )
 
 audit = sql.Table(
@@ -205,7 +209,7 @@ TABLES: dict[type, sql.Table] = {
         "messages",
         id=TEXT,
         content=TEXT,
-        time=TIME,
+        time=TIME._replace(repeats=False),
         role=LABEL,
         name=LABEL,
         session=LABEL,
@@ -220,14 +224,16 @@ TABLES: dict[type, sql.Table] = {
         extract=FLAG,
     ),
     Tombstone: _nodes("tombstones", id=TEXT, length=INTEGER),
-    Passage: _nodes("passages", span=SPAN, vector=VECTOR),
+    Passage: _nodes(
+        "passages", span=SPAN._replace(repeats=False), vector=VECTOR, keywords=KEYWORDS
+    ),
     Episode: _nodes(
         "episodes", messages=KEYS, sitting=INTEGER, summary=TEXT, written=FLAG, reading=INTEGER
     ),
     Semantic: _nodes(
         "semantics",
         text=TEXT,
-        span=SPAN,
+        span=SPAN._replace(repeats=False),
         question=SPAN,
         valid_from=TIME,
         valid_to=TIME,
@@ -243,6 +249,7 @@ TABLES: dict[type, sql.Table] = {
         marks=MARKS,
         label=LABEL,
         vector=VECTOR,
+        keywords=KEYWORDS,
     ),
     Theme: _nodes("themes", semantics=KEYS, label=TEXT, naming=NAMING, district=INTEGER),
     Category: _nodes("categories", name=TEXT, description=TEXT, baseline=FLOAT, vector=VECTOR),

@@ -115,6 +115,12 @@ class SQLite:
     def note_commit(self, db: sql.Connection, added: int, removed: int, erases: bool) -> None:
         self._is_sparse = erasing.tally(db, added, removed, erases)
 
+    def note_drop(self, db: sql.Connection, spaces: Sequence[dict[str, int]]) -> None:
+        self.note_commit(db, 0, erasing.empty_spaces(db, spaces), erases=True)
+
+    def note_tokens(self, db: sql.Connection) -> None:
+        erasing.rewrite_tokens(db)
+
     def note_purge(self, db: sql.Connection) -> None:
         erasing.purge(db)
 

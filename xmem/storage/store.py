@@ -1,4 +1,4 @@
-"""The SQL store: it loads a space whole, and commits each write against the space's revision."""
+"""The SQL store: it reads a space or its changes, and commits each write against its revision."""
 
 import logging
 import os
@@ -14,7 +14,7 @@ from xmem.nodes import Address, Operation
 from xmem.storage import migration, rows, salvage, schema
 from xmem.storage.database import AbsentError, Database, Transaction, is_url, shown
 from xmem.storage.files import drafted
-from xmem.storage.rows import Contents, StaleError, Version
+from xmem.storage.rows import Change, Keys, StaleError, Stored, Version
 from xmem.storage.sqlite import SIDE_FILES, SQLite
 
 _log = logging.getLogger(__name__)
@@ -89,11 +89,22 @@ class Store:
         row = self._database.version(rows.digest(address))
         return Version(*row) if row else None
 
-    def load(self, address: Address) -> tuple[Version | None, Contents]:
+    def load(self, address: Address) -> Stored:
         with self.transaction() as db:
             self._check(db, self.embedder)
             version = rows.version_of(db, address)
-            return version, rows.read(db, version.space) if version else Contents()
+            return rows.read(db, version) if version else Stored()
+
+    def since(self, address: Address, seen: Version, also: Keys) -> Stored | None:
+        """The nodes that changed after a version, and `also` these. None if only a load tells."""
+        with self.transaction() as db:
+            version = rows.version_of(db, address)
+            if not version or (keys := rows.changed(db, seen, version)) is None:
+                return None
+            if self.dimensions is None:
+                self._check(db, self.embedder)
+            keys = {kind: own.union(also.get(kind, ())) for kind, own in keys.items()}
+            return rows.read(db, version, keys) if rows.is_few(keys) else None
 
     def salvage(self, address: Address) -> salvage.Remains | None:
         """What can be read of a space, even if it won't load."""
@@ -113,7 +124,7 @@ class Store:
             trail = sql.select(*audit[Operation._fields]).where(audit.space == version.space)
             return list(map(Operation._make, db.execute(trail.order_by(audit.id))))
 
-    def commit(self, address: Address, seen: Version | None, change: Contents) -> Version:
+    def commit(self, address: Address, seen: Version | None, change: Change) -> Version:
         with self._database.changing(address) as db:
             if seen is None:  # in any other space, a change of embedder has moved the revision
                 self._check(db, self.embedder)
@@ -123,12 +134,12 @@ class Store:
                     setting = schema.vault.update().values(dimensions=first)
                     self.dimensions = db.scalar(setting.returning(_vault.dimensions))
                 self.check_size(size)
-            version = self._write(db, address, seen, change)
+            version = self._write(db, address, seen, change, change.records)
         self._unrecorded = None
         _attempt(self._database.tidy)
         return version
 
-    def replace_derived(self, address: Address, seen: Version, change: Contents) -> None:
+    def replace_derived(self, address: Address, seen: Version, change: Change) -> None:
         """Commit a change in place of all the derived rows of a space."""
         with self.transaction(write=True) as db:
             self._check(db, self.embedder)
@@ -139,7 +150,7 @@ class Store:
             self._database.note_purge(db)
 
     def switch_embedder(
-        self, embedder: str, changes: Mapping[Address, tuple[Version | None, Contents]]
+        self, embedder: str, changes: Mapping[Address, tuple[Version | None, Change]]
     ) -> None:
         """Commit every space's new vectors and the embedder's name, all or nothing."""
         with self.transaction(write=True) as db:
@@ -155,16 +166,24 @@ class Store:
 
     def drop(self, **parts: str) -> bool:
         """Erase every space whose address has these parts. An actor's or pool's tokens lose it."""
-        spaces = schema.spaces
+        spaces, named = schema.spaces, sql.select(schema.addresses.c.space).filter_by(**parts)
         # Locked in one order, so that two drops can't deadlock.
-        ids = sql.select(spaces.c.id).filter_by(**parts).order_by(spaces.c.id).with_for_update()
+        ids = (
+            sql.select(spaces.c.id)
+            .where(spaces.c.id.in_(named))
+            .order_by(spaces.c.id)
+            .with_for_update()
+        )
         with self._database.changing() as db:
-            if dropped := db.execute(spaces.delete().where(spaces.c.id.in_(ids))).rowcount > 0:
-                self._database.note_purge(db)
+            if dropped := [{"of": each} for each in db.scalars(ids)]:
+                self._database.note_drop(db, dropped)
+                db.execute(spaces.delete().where(spaces.c.id == sql.bindparam("of")), dropped)
             if len(parts) == 1:
                 _end_reach(db, *parts.popitem())
+                self._database.note_tokens(db)
+        _attempt(self._database.tidy)
         self.scrub()
-        return dropped
+        return bool(dropped)
 
     def scrub(self) -> None:
         """Clear out of the vault's files whatever any process has deleted and not yet cleared."""
@@ -184,9 +203,16 @@ class Store:
             self._database.copy(draft)
 
     def _write(
-        self, db: sql.Connection, address: Address, seen: Version | None, change: Contents
+        self,
+        db: sql.Connection,
+        address: Address,
+        seen: Version | None,
+        change: Change,
+        logged: Keys | None = None,
     ) -> Version:
         version, old = rows.advance(db, address, seen, change)
+        if seen:
+            rows.log(db, version, logged)
         removed = 0
         for kind, keys in old.items():
             each = [{"of": version.space, "old": key} for key in keys]

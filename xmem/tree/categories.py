@@ -10,8 +10,13 @@ from xmem.models.embedder import Embedder, unit_vectors
 from xmem.nodes import Category
 from xmem.settings import CurationSettings
 from xmem.tree.scale import SAMPLES
+from xmem.tree.table import Column
 from xmem.tree.tree import Tree
 
+CATEGORY = Column(
+    ("category", "marks"),
+    lambda own, marks: (own if marks.category is None else marks.category) or 0,
+)
 _ANYTHING = "Other: things, people, events and everyday matters"
 
 
@@ -25,8 +30,7 @@ def named(tree: Tree, name: str) -> Category:
 
 def category_of(tree: Tree, key: int) -> str | None:
     """Give a semantic's canonical wording."""
-    row = tree.semantics[key]
-    chosen = row.category if row.marks.category is None else row.marks.category
+    chosen = CATEGORY.value(tree.semantics[key])
     return tree.categories[chosen].name if chosen else None
 
 

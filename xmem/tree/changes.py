@@ -3,14 +3,18 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from typing import Any
 
-from xmem.nodes import Operation
+from xmem.errors import InputError
+from xmem.nodes import KEY_BITS, Operation
 
 
 class LastKeys(Counter[str]):
     """The last key that was given out, by the name of the node class."""
 
     def new(self, kind: type) -> int:
+        if (self[kind.__name__] + 1) >> KEY_BITS:
+            raise InputError(f"A memory can number {2**KEY_BITS - 1:,} items of a level.")
         self[kind.__name__] += 1
         return self[kind.__name__]
 
@@ -27,6 +31,8 @@ class Changes:
     def clear(self) -> None:
         self.touched: dict[type, set[int]] = defaultdict(set)
         """By node class, the keys that were added, changed or removed."""
+        self.former: dict[type, dict[int, Any]] = defaultdict(dict)
+        """What the messages, episodes, semantics and themes among those were before."""
         self.operations: list[Operation] = []
         self.erases = False
         """Users' text was deleted, and must leave the vault's files too."""

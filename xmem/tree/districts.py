@@ -4,14 +4,15 @@ A small space is one district. Everything here follows from the themes, and is m
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 
 import numpy as np
 
 from xmem.nodes import Theme
+from xmem.tree.by_key import with_room
 from xmem.tree.topics import Topics
-from xmem.tree.vectors import run_sums, with_room
+from xmem.tree.vectors import run_sums
 
 _KEPT_BUILT = 16
 
@@ -75,7 +76,10 @@ class District:
 
 
 class Districts:
-    def __init__(self, themes: Mapping[int, Theme], topics: Topics) -> None:
+    def __init__(
+        self, themes: Mapping[int, Theme], topics: Topics, held: Iterable[tuple[int, int, int]]
+    ) -> None:
+        """`held` has the key, the district and the size of each of the themes."""
         self._themes, self._topics = themes, topics
         self.members: dict[int, set[int]] = {}
         """The themes of each district."""
@@ -88,6 +92,8 @@ class Districts:
         self._built: dict[int, District] = {}
         # The themes that these are behind on.
         self._behind: dict[int, set[int]] = defaultdict(set)
+        for each in held:
+            self._enter(*each)
 
     def note(self, old: Theme | None, new: Theme | None) -> None:
         if old and new and (old.semantics, old.district) == (new.semantics, new.district):
@@ -97,9 +103,7 @@ class Districts:
             self.semantics[old.district] -= len(old.semantics)
             self.singles[old.district] -= len(old.semantics) == 1
         if new:
-            self.semantics[new.district] += len(new.semantics)
-            self.singles[new.district] += len(new.semantics) == 1
-            self.members.setdefault(new.district, set()).add(new.key)
+            self._enter(new.key, new.district, len(new.semantics))
         for theme in filter(None, (old, new)):
             self.changed.add(theme.district)
             if theme.district in self._built:
@@ -132,6 +136,11 @@ class Districts:
         built = list(self._built)
         for number in built if after_removal else built[:-_KEPT_BUILT]:
             self._unbuild(number)
+
+    def _enter(self, key: int, number: int, size: int) -> None:
+        self.semantics[number] += size
+        self.singles[number] += size == 1
+        self.members.setdefault(number, set()).add(key)
 
     def _build(self, number: int) -> District:
         keys = sorted(self.members[number])

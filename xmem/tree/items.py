@@ -20,7 +20,9 @@ _CLASSES = {"message": Message, "episode": Episode, "semantic": Semantic, "theme
 def in_order(tree: Tree, level: Level) -> list[int]:
     """Oldest first. An episode that was cut again may have a later key than those after it."""
     if level == "episode":
-        return sorted(tree.log.episodes, key=lambda key: tree.log.episodes[key].messages[0])
+        return sorted(
+            tree.log.episodes, key=lambda key: tree.log.episodes.field(key, "messages")[0]
+        )
     return sorted(tree.nodes(_CLASSES[level]))
 
 

@@ -2,14 +2,14 @@
 
 import math
 from array import array
-from bisect import bisect_left, bisect_right
-from collections import defaultdict
 from collections.abc import Sequence
-from functools import partial
+from functools import cached_property
 from itertools import groupby, islice
 
 import numpy as np
 
+from xmem.text import keyword_id
+from xmem.tree.by_key import Groups, Keys, with_room
 from xmem.tree.vectors import top_k
 
 K1 = 1.2
@@ -20,96 +20,118 @@ def idf(holders: int, total: int) -> float:
     return math.log(1 + (total - holders + 0.5) / (holders + 0.5))
 
 
+class _Postings(Groups):
+    """By a term's id, a key for each time that it occurs."""
+
+    def _listed(self, keys: np.ndarray) -> "array[int]":
+        return array("i", keys.astype(np.intc).tobytes())
+
+
 class KeywordIndex:
     """Lucene's BM25: idf * tf / (tf + K1 * (1 - B + B * length / mean length)) for each term.
 
-    Keys get slots in the order added. A term's posting has a slot for each time that it occurs.
+    It starts with these `keys`, of which each has so many of the term `ids`, one after another.
     """
 
-    def __init__(self) -> None:
-        self._postings: dict[str, array[int]] = defaultdict(partial(array, "i"))
-        self._slots: dict[int, int] = {}
-        self._total_length = 0
-        # By slot.
-        self._keys, self._lengths, self._firsts = array("q"), array("i"), array("i")
+    def __init__(self, keys: Keys = (), ids: Keys = (), lengths: Keys = ()) -> None:
+        keys, lengths = np.asarray(keys, int), np.asarray(lengths, int)
+        self._unsorted = ids, keys, lengths
+        self._count, self._total_length = len(keys), len(ids)
+        self._lengths = np.zeros(keys.max(initial=0) + 1, np.int32)
+        self._lengths[keys] = lengths
+        self._counted: dict[int, tuple[np.ndarray, np.ndarray]] = {}
 
     def add(self, key: int, terms: Sequence[str]) -> None:
-        postings, known = self._postings, len(self._postings)
-        slot = self._slots[key] = len(self._keys)
-        for term in terms:
-            postings[term].append(slot)
-        self._keys.append(key)
-        self._lengths.append(len(terms))
-        self._firsts.append(len(postings) - known)
-        self._total_length += len(terms)
+        self.add_ids(key, list(map(keyword_id, terms)))
+
+    def add_ids(self, key: int, ids: Sequence[int]) -> None:
+        postings = self._postings
+        self._lengths, self._firsts = (with_room(c, key + 1) for c in (self._lengths, self._firsts))
+        for term in ids:
+            if not (posting := postings[term]) or key < posting[0]:
+                self._firsts[posting[:1]] -= 1
+                self._firsts[key] += 1
+            postings.add(term, key)
+        self._lengths[key] = len(ids)
+        self._count += 1
+        self._total_length += len(ids)
+        self._counted.clear()
 
     def remove(self, key: int, terms: Sequence[str]) -> None:
         """`terms` are those that the key was added with."""
-        slot = self._slots.pop(key)
-        for term in set(terms):
-            posting = self._postings[term]
-            start = bisect_left(posting, slot)
-            del posting[start : bisect_right(posting, slot)]
-            if not posting:
-                del self._postings[term]
-            elif start == 0:
-                self._firsts[posting[0]] += 1
-        self._total_length -= self._lengths[slot]
+        postings = self._postings
+        for term in set(map(keyword_id, terms)):
+            was_first = key in postings[term][:1]
+            postings.discard(term, key)
+            if was_first:
+                self._firsts[postings[term][:1]] += 1
+        self._count -= 1
+        self._total_length -= self._lengths.item(key)
+        self._lengths[key] = self._firsts[key] = 0
+        self._counted.clear()
 
     def count(self, term: str) -> int:
         """How many keys hold a term."""
         return len(self._held(term)[0])
 
     def idf(self, term: str) -> float:
-        return idf(self.count(term), len(self._slots))
+        return idf(self.count(term), self._count)
 
-    def firsts(self, keys: Sequence[int]) -> list[int]:
-        """How many terms each key was the first to hold."""
-        return [self._firsts[self._slots[key]] for key in keys]
+    def firsts(self, keys: Keys) -> np.ndarray:
+        """How many terms each key is the first to hold."""
+        _ = self._postings
+        return self._firsts[keys]
 
-    def holders(self, terms: Sequence[str], most: int) -> list[int]:
-        """For each term, the first keys that hold it."""
-        postings = (groupby(self._postings.get(term, ())) for term in terms)
-        return [self._keys[slot] for posting in postings for slot, _ in islice(posting, most)]
+    def holders(self, term: str, most: int | None = None) -> list[int]:
+        """The first keys that hold a term."""
+        if most is None:
+            return self._held(term)[0].tolist()
+        keys = (key for key, _ in groupby(self._postings[keyword_id(term)]))
+        return list(islice(filter(self._lengths.item, keys), most))
 
-    def scores(self, terms: Sequence[str], keys: Sequence[int]) -> np.ndarray:
+    def scores(self, terms: Sequence[str], keys: Keys) -> np.ndarray:
         """What each term (row) gives to each key (column)."""
-        slots = np.fromiter(map(self._slots.__getitem__, keys), np.int32, len(keys))
-        counts = np.zeros((len(terms), len(keys)))
-        for row, term in enumerate(terms):
-            posting = self._posting(term)
-            counts[row] = posting.searchsorted(slots, "right") - posting.searchsorted(slots)
-        if not counts.any():
-            return counts
-        return np.array([[self.idf(term)] for term in terms]) * self._damped(counts, slots)
+        keys = np.asarray(keys, np.intc)
+        scores = np.zeros((len(terms), len(keys)))
+        for row, (holders, worth) in enumerate(map(self._held, terms)):
+            if len(holders):
+                at = holders[:-1].searchsorted(keys)
+                scores[row] = worth[at] * (holders[at] == keys)
+        return scores
 
-    def shares(self, terms: Sequence[str], keys: Sequence[int]) -> np.ndarray:
+    def shares(self, terms: Sequence[str], keys: Keys) -> np.ndarray:
         """`scores`, as shares of the most that the known terms could give together."""
-        most = sum(self.idf(term) for term in terms if term in self._postings)
+        most = sum(self.idf(term) for term in terms if self.count(term))
         return self.scores(terms, keys) / (most or 1)
 
-    def search(self, terms: Sequence[str], k: int) -> list[int]:
-        """Up to k keys that hold any of the terms, best first."""
-        totals = np.zeros(len(self._keys))
-        for term in filter(self._postings.__contains__, terms):
-            slots, counts = self._held(term)
-            totals[slots] += idf(len(slots), len(self._slots)) * self._damped(counts, slots)
-        slots = np.flatnonzero(totals > 0)
-        return [self._keys[slot] for slot in slots[top_k(totals[slots], k)].tolist()]
+    def search(self, terms: Sequence[str], k: int, among: np.ndarray | None = None) -> np.ndarray:
+        """Up to k keys that hold any of the terms, best first. `among` marks those that may."""
+        totals = np.zeros(len(self._lengths))
+        for holders, worth in map(self._held, terms):
+            totals[holders] += worth
+        keys = np.flatnonzero(totals > 0)
+        keys = keys if among is None else keys[among[keys]]
+        return keys[top_k(totals[keys], k)]
 
-    def _posting(self, term: str) -> np.ndarray:
-        # A copy, as an array can't grow while a view of it lives.
-        return np.array(self._postings.get(term, ()), np.int32)
+    @cached_property
+    def _postings(self) -> _Postings:
+        ids, keys, lengths = vars(self).pop("_unsorted")
+        postings = _Postings(ids, np.repeat(keys, lengths))
+        self._firsts = np.bincount(postings.leading(), minlength=len(self._lengths))
+        return postings
 
     def _held(self, term: str) -> tuple[np.ndarray, np.ndarray]:
-        """The slots that hold a term, and how often each does."""
-        posting = self._posting(term)
-        starts = np.ones(len(posting) + 1, bool)
-        starts[1:-1] = posting[1:] != posting[:-1]
-        bounds = starts.nonzero()[0]
-        return posting[bounds[:-1]], bounds[1:] - bounds[:-1]
-
-    def _damped(self, counts: np.ndarray, slots: np.ndarray) -> np.ndarray:
-        lengths = np.array(self._lengths)[slots].astype(np.float64)
-        damping = K1 * (1 - B + B * lengths * len(self._slots) / self._total_length)
-        return counts / (counts + damping)
+        """The keys that hold a term, and what it gives to each. They are kept until a change."""
+        if found := self._counted.get(number := keyword_id(term)):
+            return found
+        # A copy, as an array can't grow while a view of it lives.
+        posting = np.array(self._postings[number], np.intc)
+        # A later stemmer may not give all the terms that a removed key was stored with.
+        posting = posting[self._lengths[posting] > 0]
+        starts = np.flatnonzero(np.diff(posting, prepend=-1))
+        keys, counts = posting[starts], np.diff(starts, append=len(posting))
+        relative = self._lengths[keys] * (self._count / max(self._total_length, 1))
+        found = keys, idf(len(keys), self._count) * counts / (counts + K1 * (1 - B + B * relative))
+        if len(keys):
+            self._counted[number] = found
+        return found

@@ -2,11 +2,15 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import compress
+
+import numpy as np
 
 from xmem.nodes import Level
 from xmem.results import Item
 from xmem.tree import items
 from xmem.tree.items import within
+from xmem.tree.semantic_graph import MAY_END, SAME_AS, SUPERSEDED_BY
 from xmem.tree.tree import Tree
 from xmem.where import Conditions
 
@@ -25,14 +29,18 @@ class Listing:
         if of is not None:
             keys = list(filter(self._related(tree, of).__contains__, keys))
         if where := self.where:
-            said = [key for key, each in tree.log.messages.items() if tree.log.meets(each, where)]
+            said = np.flatnonzero(tree.log.meeting(where)).tolist()
             keys = list(filter(self._holding(tree, said).__contains__, keys))
         if self.level != "semantic":
             return keys
-        keys, now = [key for key in keys if not tree.semantics[key].same_as], self._now(tree)
+        graph, now = tree.semantics, self._now(tree)
+        keys = list(compress(keys, graph.array(SAME_AS)[keys] == 0))
         if self.as_of:
-            return [key for key in keys if tree.semantics.held_at(key, self.as_of)]
-        return [key for key in keys if self.history or tree.semantics.is_listed(key, now)]
+            return [key for key in keys if graph.held_at(key, self.as_of)]
+        if self.history:
+            return keys
+        holds = (graph.array(SUPERSEDED_BY) == 0) & ~graph.array(MAY_END)
+        return [key for key in keys if holds[key] or graph.is_listed(key, now)]
 
     def built(self, tree: Tree, keys: list[int]) -> list[Item]:
         now = self._now(tree)

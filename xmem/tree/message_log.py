@@ -1,21 +1,28 @@
 """The two lower levels: messages in the order said, their passages, and their episodes."""
 
-from bisect import bisect_left, bisect_right, insort
+import json
+from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, MutableMapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
-from operator import itemgetter
+from functools import cached_property
+from itertools import chain
 from time import time
-from typing import Any
+from typing import Any, get_args
+
+import numpy as np
 
 from xmem.calls import indexed_text
 from xmem.errors import InputError
-from xmem.nodes import Branch, Episode, Message, Passage, Span, Tombstone
+from xmem.nodes import Branch, Episode, Message, Passage, Role, Span, Tombstone
 from xmem.pasted import without_recalled
-from xmem.text import GAP, blank, keywords, keywords_of_each, one_line
+from xmem.storage.columns import Columns
+from xmem.text import GAP, blank, keywords, one_line
+from xmem.tree.by_key import Groups, KeyMap, marked
 from xmem.tree.changes import Changes, LastKeys
 from xmem.tree.keywords import KeywordIndex
+from xmem.tree.table import SPAN, Column, Table
 from xmem.tree.vectors import VectorIndex, Vectors
 from xmem.where import Conditions
 
@@ -24,6 +31,14 @@ Thread = tuple[str | None, str | None]
 UNNAMED = "User"
 _CLOCK_SKEW = 86400
 _LATELY = 6
+
+# A name stands as its hash, so no list of names outlives a forgotten one.
+SPEAKER = Column(("name", "role"), lambda name, role: hash(name or role.capitalize()), np.int64)
+SESSION = Column(("session",), hash, np.int64)
+ROLE = Column(("role",), hash, np.int64)
+TIME = Column(("time",), datetime.timestamp, np.float64, -np.inf)
+DAY = Column(("time",), datetime.toordinal)
+_THREAD = Column(("session", "branch", "kind"), lambda *at: 0 if at[2] else hash(at), np.int64)
 
 
 def folded(name: str) -> str:
@@ -50,31 +65,101 @@ def gap(first: Message, second: Message) -> float:
     return abs(first.time.timestamp() - second.time.timestamp())
 
 
+class Threads:
+    """The messages that were said, each linked to its neighbours in its session and branch."""
+
+    def __init__(self, messages: Table[Message]) -> None:
+        threads = messages.array(_THREAD)
+        said = np.flatnonzero(threads)
+        said = said[np.argsort(threads[said], kind="stable")]
+        goes_on = np.diff(threads[said]) == 0
+        self.before = KeyMap(said[1:][goes_on], said[:-1][goes_on])
+        self.after = KeyMap(said[:-1][goes_on], said[1:][goes_on])
+        self._messages, self._ends = messages, said[self.after.at(said) == 0]
+
+    @cached_property
+    def last_of(self) -> dict[Thread, int]:
+        field = self._messages.field
+        return {(field(k, "session"), field(k, "branch")): k for k in sorted(self._ends.tolist())}
+
+    def append(self, message: Message) -> None:
+        if last := self.last_of.get(thread(message)):
+            self.before[message.key], self.after[last] = last, message.key
+        self.last_of[thread(message)] = message.key
+
+    def remove(self, message: Message) -> None:
+        last_of = self.last_of
+        before, after = self.before.pop(message.key, None), self.after.pop(message.key, None)
+        _set(*((self.before, after) if after else (last_of, thread(message))), before)
+        if before:
+            _set(self.after, before, after)
+
+
 class MessageLog:
+    """A map that follows from the nodes is made at its first use. So a change looks it up before it
+    touches the nodes, or it would be made from a state that is half changed.
+    """
+
     def __init__(self, changes: Changes, last_keys: LastKeys) -> None:
         self._changes, self._last_keys = changes, last_keys
-        self.messages: dict[int, Message] = {}
+        self.messages, self.passages = Table(Message, changes), Table(Passage, changes)
+        self.episodes = Table(Episode, changes)
         self.tombstones: dict[int, Tombstone] = {}
-        self.passages: dict[int, Passage] = {}
-        self.episodes: dict[int, Episode] = {}
+        self.forgotten: dict[str, Tombstone] = {}  # by id
         self.branches: dict[int, Branch] = {}
         self.vectors, self.keywords = VectorIndex(), KeywordIndex()  # of the passages
-
-        self.key_of: dict[str, int] = {}  # by id
-        self.forgotten: dict[str, Tombstone] = {}  # by id
-        self.speakers: Counter[tuple[str, str]] = Counter()  # by name and role
-        self.last_of: dict[Thread, int] = {}
-        # By message key.
-        self.passages_of: dict[int, list[int]] = {}
-        self.episode_of: dict[int, int] = {}
-        self.before: dict[int, int] = {}
-        self.after: dict[int, int] = {}
         self._with_calls: dict[int, str] = {}  # kept, as each passage of a long call reads it
-        self._by_time: list[tuple[float, int]] = []
+
+    def load(self, messages: Columns, passages: Columns, episodes: Columns) -> None:
+        self.messages.load(messages)
+        self.passages.load(passages)
+        self.episodes.load(episodes)
+        self.vectors = VectorIndex(passages.keys, passages.take_vectors())
+        self.keywords = KeywordIndex(passages.keys, *passages.take_keywords())
+
+    @cached_property
+    def key_of(self) -> dict[str, int]:
+        """By id."""
+        keys, ids = self.messages.mapped(str.__str__, "id")
+        return dict(zip(ids, keys.tolist(), strict=True))
+
+    @cached_property
+    def speakers(self) -> Counter[tuple[str, str]]:
+        """By name and role, in the order in which they first spoke."""
+        keys, who = self.messages.mapped(_who, "name", "role", "kind")
+        return Counter(filter(None, map(who.__getitem__, np.argsort(keys, kind="stable").tolist())))
+
+    @cached_property
+    def passages_of(self) -> Groups:
+        """By message. They have consecutive keys."""
+        messages = self.passages.array(SPAN)[:, 0]
+        return Groups(messages[keys := np.flatnonzero(messages)], keys)
+
+    @cached_property
+    def episode_of(self) -> KeyMap:
+        return homes(*self.episodes.mapped(tuple, "messages"))
+
+    @cached_property
+    def _threads(self) -> Threads:
+        return Threads(self.messages)
+
+    @property
+    def before(self) -> KeyMap:
+        return self._threads.before
+
+    @property
+    def after(self) -> KeyMap:
+        return self._threads.after
+
+    @property
+    def last_of(self) -> dict[Thread, int]:
+        return self._threads.last_of
 
     def text(self, message: int) -> str:
         """What spans count into."""
-        return self._with_calls.get(message) or self.messages[message].content
+        if message not in self._with_calls and self.messages.field(message, "tool_calls"):
+            self._with_calls[message] = indexed_text(self.messages[message])
+        return self._with_calls.get(message) or self.messages.field(message, "content")
 
     def quote(self, span: Span) -> str:
         return self.text(span.message)[span.start : span.end]
@@ -93,23 +178,21 @@ class MessageLog:
         return bool(self.messages[key].erased) if key else id in self.forgotten
 
     def latest(self) -> Message | None:
-        return self.messages[self._by_time[-1][1]] if self._by_time else None
-
-    def between(self, first: float, last: float) -> list[int]:
-        """The messages with a timestamp in the range, ends included."""
-        start = bisect_left(self._by_time, first, key=itemgetter(0))
-        end = bisect_right(self._by_time, last, key=itemgetter(0))
-        return [key for _, key in self._by_time[start:end]]
+        return self.messages.get(self._latest)
 
     def now(self) -> datetime:
         """When a read takes place, unless it says otherwise: at the latest message's time.
 
         A time that hasn't come is taken for a mistake, unless all messages have one.
         """
-        if not self._by_time:
+        if not (latest := self.latest()):
             return datetime.now(UTC)
-        passed = bisect_right(self._by_time, time() + _CLOCK_SKEW, key=itemgetter(0))
-        return self.messages[self._by_time[passed - 1][1]].time
+        if latest.time.timestamp() <= (limit := time() + _CLOCK_SKEW):
+            return latest.time
+        times = self.messages.array(TIME)
+        return self.messages.get(
+            _last_highest(np.where(times <= limit, times, -np.inf)), latest
+        ).time
 
     def only_user(self) -> str | None:
         return only_user(self.speakers)
@@ -119,14 +202,16 @@ class MessageLog:
         is_unnamed = message.role == "user" and not message.name
         return folded((is_unnamed and self.only_user()) or message.speaker)
 
-    def meets(self, message: Message, where: Conditions) -> bool:
-        names = {self.person(message), folded(message.speaker)}
-        return (
-            (where.session is None or message.session in where.session)
-            and (where.role is None or message.role in where.role)
-            and (where.speaker is None or not names.isdisjoint(map(folded, where.speaker)))
-            and where.allows_metadata(message.metadata)
-        )
+    def meeting(self, where: Conditions) -> np.ndarray:
+        """By key, whether a message meets the conditions."""
+        found = self.messages.array(TIME) > -np.inf
+        names = None if where.speaker is None else self._spellings(where.speaker)
+        for column, allowed in ((SESSION, where.session), (ROLE, where.role), (SPEAKER, names)):
+            if allowed is not None:
+                found &= np.isin(self.messages.array(column), list(map(hash, allowed)))
+        for entry in _entries(where.metadata):
+            found &= marked(self._by_metadata.get(entry, ()), len(found))
+        return found
 
     def is_to_people(self, message: Message) -> bool:
         """Whether another named user has spoken lately, in any session. It looks back only, so
@@ -143,77 +228,122 @@ class MessageLog:
         return new
 
     def add_message(self, message: Message) -> None:
-        key = message.key
-        self.put_message(message)
-        self.key_of[message.id], self.passages_of[key] = key, []
-        if message.name or not message.kind:
-            self.speakers[message.speaker, message.role] += 1
+        self.key_of[message.id] = message.key
+        if who := _who(message.name, message.role, message.kind):
+            self.speakers[who] += 1
         if not message.kind:  # what is remembered must not come between a question and its reply
-            if last := self.last_of.get(thread(message)):
-                self.before[key], self.after[last] = last, key
-            self.last_of[thread(message)] = key
-        insort(self._by_time, (message.time.timestamp(), key))
+            self._threads.append(message)
+        for entry in _entries(message.metadata) if "_by_metadata" in vars(self) else ():
+            self._by_metadata.setdefault(entry, []).append(message.key)
+        self._unmake("_latest")
+        self.messages[message.key] = message
 
     def put_message(self, message: Message) -> None:
         """Before its content or calls change, remove its passages: their keywords are found
         from the old text."""
+        self._unmake("_by_metadata")
+        self._with_calls.pop(message.key, None)
         self.messages[message.key] = message
-        if message.tool_calls:
-            self._with_calls[message.key] = indexed_text(message)
-        self._changes.touched[Message].add(message.key)
 
     def remove_message(self, key: int) -> None:
         """It leaves a tombstone. Its semantics must be gone."""
+        message, episode = self.messages[key], self.episodes[self.episode_of[key]]
         self.remove_passages(key)
-        episode = self.episodes[self.episode_of[key]]
         self.put_episode(replace(episode, messages=tuple(k for k in episode.messages if k != key)))
-        message = self.messages.pop(key)
-        self._with_calls.pop(key, None)
-        del self.key_of[message.id], self.passages_of[key], self.episode_of[key]
-        if message.name or not message.kind:
-            who = message.speaker, message.role
-            _set(self.speakers, who, self.speakers[who] - 1 or None)
-        before, after = self.before.pop(key, None), self.after.pop(key, None)
-        if after:
-            _set(self.before, after, before)
-        elif not message.kind:
-            _set(self.last_of, thread(message), before)
-        if before:
-            _set(self.after, before, after)
-        del self._by_time[bisect_left(self._by_time, (message.time.timestamp(), key))]
-        self._changes.touched[Message].add(key)
+        self.drop_message(key)
         self.add_tombstone(Tombstone(key, message.id, len(message.content)))
+
+    def drop_message(self, key: int) -> None:
+        """Only the message itself, whatever still names it."""
+        message = self.messages[key]
+        del self.key_of[message.id]
+        self.episode_of.pop(key, None)
+        if who := _who(message.name, message.role, message.kind):
+            _set(self.speakers, who, self.speakers[who] - 1 or None)
+        if not message.kind:
+            self._threads.remove(message)
+        self._unmake("_latest", "_by_metadata")
+        self._with_calls.pop(key, None)
+        self._changes.removes = True
+        del self.messages[key]
+
+    def restore_message(self, message: Message) -> None:
+        """Put one back that was removed, among later ones."""
+        self._unmake("key_of", "speakers", "_threads", "_latest")
+        self._changes.removes = True
+        self.put_message(message)
 
     def add_tombstone(self, tombstone: Tombstone) -> None:
         self.tombstones[tombstone.key] = self.forgotten[tombstone.id] = tombstone
         self._changes.touched[Tombstone].add(tombstone.key)
 
     def add_passages(self, passages: Sequence[Passage], vectors: Vectors) -> None:
-        said = keywords_of_each(self.quote(passage.span) for passage in passages)
-        for passage, own in zip(passages, said, strict=True):
+        for passage in passages:
+            self.passages_of.add(passage.span.message, passage.key)
+            self.keywords.add(passage.key, keywords(self.quote(passage.span)))
             self.passages[passage.key] = passage
-            self.passages_of[passage.span.message].append(passage.key)
-            self.keywords.add(passage.key, own)
-        self._changes.touched[Passage].update(keys := [passage.key for passage in passages])
-        self.vectors.put(keys, vectors)
+        self.vectors.put([passage.key for passage in passages], vectors)
 
     def remove_passages(self, message: int) -> None:
         self._changes.removes = True
-        for key in self.passages_of[message]:
+        keys, self.passages_of[message] = self.passages_of[message], []
+        for key in keys:
             self.keywords.remove(key, keywords(self.quote(self.passages.pop(key).span)))
             self.vectors.remove(key)
-            self._changes.touched[Passage].add(key)
-        self.passages_of[message] = []
 
     def put_episode(self, episode: Episode) -> None:
         """An episode with no messages is removed."""
+        self.episode_of.put(episode.messages, episode.key)
         _set(self.episodes, episode.key, episode if episode.messages else None)
-        self.episode_of.update(dict.fromkeys(episode.messages, episode.key))
-        self._changes.touched[Episode].add(episode.key)
 
     def touch_episode(self, message: int) -> None:
         """Have the summary of the message's episode written again."""
-        self._changes.touched[Episode].add(self.episode_of[message])
+        if (key := self.episode_of[message]) not in self._changes.touched[Episode]:
+            self.episodes[key] = self.episodes[key]
+
+    @cached_property
+    def _latest(self) -> int:
+        return _last_highest(self.messages.array(TIME))
+
+    @cached_property
+    def _by_metadata(self) -> dict[int, list[int]]:
+        found: dict[int, list[int]] = {}
+        for key in self.messages.having("metadata"):
+            for entry in _entries(self.messages.field(key, "metadata")):
+                found.setdefault(entry, []).append(key)
+        return found
+
+    def _spellings(self, names: Iterable[str]) -> set[str]:
+        """How these people's messages name them. A user with no name is the only one."""
+        wanted = set(map(folded, names))
+        known = [*(name for name, _ in self.speakers), *map(str.capitalize, get_args(Role))]
+        unnamed = {UNNAMED} if folded(self.only_user() or "") in wanted else set()
+        return {name for name in known if folded(name) in wanted} | unnamed
+
+    def _unmake(self, *maps: str) -> None:
+        for name in maps:
+            vars(self).pop(name, None)
+
+
+def homes(keys: np.ndarray, members: Sequence[Sequence[int]]) -> KeyMap:
+    """From each member to the key of the node that has it."""
+    return KeyMap(np.fromiter(chain.from_iterable(members), int), keys.repeat([*map(len, members)]))
+
+
+def _who(name: str | None, role: str, kind: str | None) -> tuple[str, str] | None:
+    return (name or role.capitalize(), role) if name or not kind else None
+
+
+def _last_highest(times: np.ndarray) -> int:
+    """The key, or 0 if there is none."""
+    key = len(times) - 1 - int(times[::-1].argmax())
+    return key if times[key] > -np.inf else 0
+
+
+def _entries(metadata: Mapping[str, Any]) -> list[int]:
+    """A hash of each key with its value. As in JSON, 1.0 is 1 and true is not."""
+    values = (int(v) if isinstance(v, float) and v.is_integer() else v for v in metadata.values())
+    return [hash(json.dumps(each, sort_keys=True)) for each in zip(metadata, values, strict=True)]
 
 
 def _unseen(log: MessageLog, messages: Sequence[Message]) -> list[Message]:
@@ -247,7 +377,7 @@ def _difference(stored: Message, given: Message) -> str | None:
     return "another speaker" if given.speaker != stored.speaker else None
 
 
-def _set(links: dict[Any, Any], key: Any, value: Any) -> None:
+def _set(links: MutableMapping[Any, Any], key: Any, value: Any) -> None:
     if value is None:
         del links[key]
     else:

@@ -44,9 +44,11 @@ def _said(tree: Tree, key: int) -> str:
 
 
 def _is_idle(tree: Tree, key: int) -> bool:
+    if tree.semantics.by_message[key]:
+        return False
     message = tree.log.messages[key]
     holds_more = message.tool_calls or message.kind or message.metadata or not message.extract
-    if holds_more or tree.semantics.by_message[key] or message.role not in ("user", "assistant"):
+    if holds_more or message.role not in ("user", "assistant"):
         return False
     if len(message.content) > _MOST_CHARS or not _PLAIN.fullmatch(message.content):
         return False

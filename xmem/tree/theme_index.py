@@ -8,10 +8,15 @@ from typing import NamedTuple
 import numpy as np
 
 from xmem.nodes import Growth, Theme
+from xmem.tree.by_key import KeyMap
 from xmem.tree.changes import Changes, LastKeys
 from xmem.tree.districts import Districts, centres
+from xmem.tree.message_log import homes
 from xmem.tree.semantic_graph import SemanticGraph
+from xmem.tree.table import Column, Table
 from xmem.tree.topics import Topics
+
+_MOVED = Column(("moved",), bool, bool)
 
 
 class Move(NamedTuple):
@@ -42,30 +47,45 @@ class Partition:
         return self._centroids()
 
 
-class ThemeIndex(dict[int, Theme]):
+class ThemeIndex(Table[Theme]):
     """Each theme by its key. Change it only through its own methods."""
 
     def __init__(
         self, semantics: SemanticGraph, topics: Topics, changes: Changes, last_keys: LastKeys
     ) -> None:
-        self._semantics, self._changes, self._last_keys = semantics, changes, last_keys
+        super().__init__(Theme, changes)
+        self._semantics, self._last_keys = semantics, last_keys
         self.topics = topics
-        self.theme_of: dict[int, int] = {}
-        """Of each current semantic."""
-        self.districts = Districts(self, topics)
         self.grown: list[int] = []
         """The themes that have gained semantics, and are yet to be held to the cap."""
         self.growth: list[Growth] = []
 
+    @cached_property
+    def theme_of(self) -> KeyMap:
+        """Of each current semantic."""
+        return homes(*self.mapped(tuple, "semantics"))
+
+    @cached_property
+    def districts(self) -> Districts:
+        keys, sizes = self.mapped(len, "semantics")
+        numbers = self.mapped(int, "district")[1]
+        return Districts(self, self.topics, zip(keys.tolist(), numbers, sizes, strict=True))
+
+    def rest(self, after_removal: bool) -> None:
+        """At the end of a write."""
+        self.topics.clear()
+        self.grown.clear()
+        if "districts" in vars(self):
+            self.districts.rest(after_removal)
+
     def put(self, theme: Theme) -> None:
         """A theme with no semantics is removed. Its label stays until the write describes it."""
         self.districts.note(self.get(theme.key), theme if theme.semantics else None)
+        self.theme_of.put(theme.semantics, theme.key)
         if theme.semantics:
             self[theme.key] = theme
         else:
             del self[theme.key]
-        self.theme_of.update(dict.fromkeys(theme.semantics, theme.key))
-        self._changes.touched[Theme].add(theme.key)
 
     def attach(self, semantic: int, key: int | None, district: int) -> None:
         """Add a semantic to the theme with this key, or to a new one in the district."""
@@ -85,12 +105,12 @@ class ThemeIndex(dict[int, Theme]):
     def remove_all(self) -> None:
         for theme in list(self.values()):
             self.put(replace(theme, semantics=()))
-        self.theme_of.clear()
+        self.theme_of = KeyMap()
         self.growth = []
 
     def unname(self, messages: set[int]) -> None:
         """Take back the labels that an LLM wrote with any of these messages in sight."""
-        for theme in list(self.values()):
+        for theme in map(self.__getitem__, self.having("naming")):
             if theme.naming and not messages.isdisjoint(theme.naming.seen):
                 self.put(replace(theme, naming=None))
 
@@ -144,4 +164,4 @@ class ThemeIndex(dict[int, Theme]):
 
     def reassigned(self) -> float:
         """The share of the semantics that a split or merge has put in another theme."""
-        return sum(self._semantics[key].moved for key in self.theme_of) / len(self.theme_of)
+        return float(self._semantics.array(_MOVED)[self.theme_of.all_keys].mean())

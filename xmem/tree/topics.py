@@ -70,7 +70,7 @@ class Topics:
         """
         end = min(1 << (span.message.bit_length() - 1), _CENTRE_MESSAGES)
         if (index, end) not in self._centres:
-            own = (by_message.get(message, [])[:_PASSAGES] for message in range(end))
+            own = (by_message[message][:_PASSAGES] for message in range(end))
             first = index.vectors(chain.from_iterable(own))
             total = first.sum(axis=0) + _PRIOR_WEIGHT * np.array(self.scale.centre or 0, "f4")
             self._centres[index, end] = total / (len(first) + _PRIOR_WEIGHT)

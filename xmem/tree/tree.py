@@ -1,7 +1,7 @@
 """One space in memory: the four levels, and what users declared about them."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, MutableMapping
 from dataclasses import fields
 from operator import attrgetter
 from types import MappingProxyType
@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from xmem.nodes import (
+    KEY_BITS,
     Branch,
     Category,
     Episode,
@@ -21,13 +22,17 @@ from xmem.nodes import (
     Theme,
     Tombstone,
 )
-from xmem.storage.rows import Contents, Record
+from xmem.storage.columns import Columns
+from xmem.storage.rows import Change, Record, Stored
 from xmem.storage.schema import TABLES
+from xmem.text import keyword_ids
 from xmem.tree.changes import Changes, LastKeys
 from xmem.tree.memo import Memo
-from xmem.tree.message_log import MessageLog
+from xmem.tree.message_log import TIME, MessageLog
+from xmem.tree.positions import Positions
 from xmem.tree.scale import SimilarityScale
 from xmem.tree.semantic_graph import SemanticGraph
+from xmem.tree.table import SPAN
 from xmem.tree.theme_index import ThemeIndex
 from xmem.tree.topics import Topics
 from xmem.tree.vectors import VectorIndex
@@ -43,43 +48,59 @@ class Tree:
     """`state` is what the store keeps of a space beside its nodes."""
 
     def __init__(self, state: Mapping[str, Any] = MappingProxyType({})) -> None:
-        self.changes, self.last_keys = Changes(), LastKeys(state.get("last_keys", {}))
+        self.changes, self.last_keys = Changes(), LastKeys()
         self.log = MessageLog(self.changes, self.last_keys)
         self.semantics = SemanticGraph(self.changes)
-        self.topics = Topics(self.log, self.semantics, SimilarityScale(*state.get("spread", ())))
+        self.topics = Topics(self.log, self.semantics, SimilarityScale())
         self.themes = ThemeIndex(self.semantics, self.topics, self.changes, self.last_keys)
-        self.themes.growth = [Growth(*row) for row in state.get("growth", [])]
+        self.positions = Positions(self.log, self.semantics)
         self.categories: dict[int, Category] = {}
         self.category_vectors = VectorIndex()
         self.policies: dict[int, Policy] = {}
-        self.counts: Counter[str] = Counter(state.get("counts", {}))
+        self.counts: Counter[str] = Counter()
         """The LLM builder's calls, tokens and failures."""
         self.memo = Memo()
         self.outside: Callable[[Tree, type, np.ndarray, int], list[int] | None] | None = None
         """An outside index's k nearest passages or semantics, if it can tell them."""
+        self.set_state(state)
 
     @classmethod
-    def of(cls, stored: Contents) -> "Tree":
-        """The tree that was stored so."""
+    def of(cls, stored: Stored) -> "Tree":
+        """The tree that was stored so. It takes the columns for its own."""
         tree = cls(stored.state)
-        tree.apply({kind: records.values() for kind, records in stored.records.items()})
-        if not tree.themes.theme_of.keys() <= tree.semantics.keys():
-            raise LookupError("A theme names a semantic that isn't there.")
+        own = {kind: stored.nodes.get(kind) or Columns(kind) for kind in TABLES}
+        if any(each.keys.max(initial=0) >> KEY_BITS for each in own.values()):
+            raise OverflowError("A key is too large.")
+        tree.log.load(own.pop(Message), own.pop(Passage), own.pop(Episode))
+        tree.semantics.load_with_indexes(own.pop(Semantic))
+        tree.themes.load(own.pop(Theme))
+        tree.apply({kind: records_of(kind, columns) for kind, columns in own.items()})
         tree.changes.clear()
-        tree.themes.districts.rest()
+        tree._check_references()
         return tree
+
+    def set_state(self, state: Mapping[str, Any]) -> None:
+        self.last_keys.clear()
+        self.last_keys.update(state.get("last_keys", {}))
+        self.topics.scale = SimilarityScale(*state.get("spread", ()))
+        self.themes.growth = [Growth(*row) for row in state.get("growth", [])]
+        self.counts = Counter(state.get("counts", {}))
 
     @property
     def scale(self) -> SimilarityScale:
         return self.topics.scale
 
-    def nodes(self, kind: type) -> dict[int, Any]:
+    def nodes(self, kind: type) -> MutableMapping[int, Any]:
         name = TABLES[kind].name
         return getattr(self if hasattr(self, name) else self.log, name)
 
     def vectors(self, kind: type) -> VectorIndex | None:
         indexes = self.log.vectors, self.semantics.vectors, self.category_vectors
         return dict(zip((Passage, Semantic, Category), indexes, strict=True)).get(kind)
+
+    def indexed(self, node: Any) -> str:
+        """The text by whose keywords a node is found."""
+        return self.log.quote(node.span) if type(node) is Passage else getattr(node, "text", "")
 
     def apply(self, records: Records) -> None:
         """Add nodes as they are, each after those that it names."""
@@ -116,7 +137,7 @@ class Tree:
         self.log.touch_episode(self.semantics.remove(key).span.message)
         self.themes.detach(key)
 
-    def take_change(self) -> Contents:
+    def take_change(self) -> Change:
         """All that has changed since the tree was loaded or this was last called."""
         changes = self.changes
         state = {
@@ -128,19 +149,41 @@ class Tree:
         records = {
             kind: self._records(kind, keys) for kind, keys in changes.touched.items() if keys
         }
-        change = Contents(state, records, changes.operations, changes.erases)
-        self.memo.expire(changes.removes)
-        self.themes.districts.rest(changes.removes)
-        self.topics.clear()
-        changes.clear()
+        change = Change(state, records, changes.operations, changes.erases)
+        self.rest()
         return change
+
+    def rest(self) -> None:
+        """End a change: drop what it has outdated, and forget that it was made."""
+        self.memo.expire(self.changes.removes)
+        self.themes.rest(self.changes.removes)
+        self.positions.note(self.changes)
+        self.changes.clear()
 
     def _records(self, kind: type, keys: set[int]) -> dict[int, Record | None]:
         nodes, index = self.nodes(kind), self.vectors(kind)
-        return {
-            key: Record(nodes[key], index.stored(key) if index else None) if key in nodes else None
-            for key in sorted(keys)
-        }
+
+        def record(node: Any) -> Record:
+            vector = index.stored(node.key) if index else None
+            return Record(node, vector, keyword_ids(self.indexed(node)))
+
+        return {key: record(nodes[key]) if key in nodes else None for key in sorted(keys)}
+
+    def _check_references(self) -> None:
+        """What a read would trip over. `xmem check` looks at all the rest."""
+        is_message = self.log.messages.array(TIME) > -np.inf
+        log, graph = self.log, self.semantics
+        for table, index in ((log.passages, log.vectors), (graph, graph.vectors)):
+            messages = table.array(SPAN)[index.keys, 0]
+            if not (is_message[messages].all() and self.log.episode_of.at(messages).all()):
+                raise LookupError("A span is of a message that isn't there, or has no episode.")
+        self.semantics.vectors.rows(self.themes.theme_of.all_keys)
+
+
+def records_of(kind: type, columns: Columns) -> list[Record]:
+    nodes = list(map(columns.node, columns.keys.tolist()))
+    vectors = columns.take_vectors() if "vector" in TABLES[kind].c else [None] * len(nodes)
+    return list(map(Record, nodes, vectors))
 
 
 def as_records(nodes: Nodes, *kinds: type) -> Records:

@@ -1,4 +1,4 @@
-"""An exact index of unit vectors, in half precision, that takes adds and deletes one at a time."""
+"""An index of unit vectors, in half precision, that takes adds and deletes one at a time."""
 
 import sys
 from collections.abc import Iterable, Iterator, Sequence
@@ -7,6 +7,8 @@ import numkong
 import numpy as np
 
 from xmem.cores import on_cores
+from xmem.tree.approximate import ApproximateIndex, is_possible
+from xmem.tree.by_key import KeyMap, Keys, with_room
 
 Vectors = Sequence[np.ndarray] | np.ndarray
 Shortlist = tuple[np.ndarray, np.ndarray]
@@ -19,6 +21,9 @@ _FAISS_FROM = 4_000_000
 _QUERIES = 1024
 _ROWS = 16384
 _SPARE = 8
+APPROXIMATE_FROM = 8192
+# To build the approximate index costs many scans, which a single command would never win back.
+_EXACT_SCANS = 16
 
 
 def top_k(scores: np.ndarray, k: int) -> np.ndarray:
@@ -40,20 +45,15 @@ def run_sums(vectors: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     return sums
 
 
-def with_room(rows: np.ndarray, count: int) -> np.ndarray:
-    """The array, or a longer copy if it has fewer than `count` rows."""
-    if count <= len(rows):
-        return rows
-    longer = np.zeros((count * 5 // 4, *rows.shape[1:]), rows.dtype)
-    longer[: len(rows)] = rows
-    return longer
-
-
 class VectorIndex:
-    def __init__(self) -> None:
-        self._rows: dict[int, int] = {}
-        self._keys = np.empty(0, np.int64)
-        self._vectors = np.empty((0, 0), np.float16)
+    """It may start with these keys and their vectors, which it then owns."""
+
+    def __init__(self, keys: Keys = (), vectors: np.ndarray | None = None) -> None:
+        self._keys = np.array(keys, np.int64)
+        self._rows = KeyMap(self._keys, np.arange(len(keys)) + 1)  # counted from 1
+        self._vectors = np.empty((0, 0), np.float16) if vectors is None else vectors
+        self._approximate: ApproximateIndex | None = None
+        self._scans = 0
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -65,37 +65,51 @@ class VectorIndex:
     def keys(self) -> np.ndarray:
         return self._keys[: len(self)]
 
-    def rows(self, keys: Iterable[int]) -> list[int]:
-        return list(map(self._rows.__getitem__, keys))
+    @property
+    def dimensions(self) -> int | None:
+        return self._vectors.shape[1] if self._rows else None
+
+    def rows(self, keys: Iterable[int]) -> np.ndarray:
+        keys = keys if isinstance(keys, np.ndarray) else list(keys)
+        if not (rows := self._rows.at(keys)).all():
+            raise KeyError(keys[rows.argmin()])
+        return rows - 1
 
     def stored(self, key: int) -> np.ndarray:
         """A vector as it is held. It is a view, which the next change may overwrite."""
-        return self._vectors[self._rows[key]]
+        return self._vectors[self._rows[key] - 1]
 
     def vectors(self, keys: Iterable[int]) -> np.ndarray:
-        return _widened(self._vectors[self.rows(keys)])
+        return _widened(self._vectors.take(self.rows(keys), axis=0))
 
-    def put(self, keys: Sequence[int], vectors: Vectors) -> None:
-        """Add the keys, or give them new vectors."""
-        if not len(keys):
+    def put(self, keys: Keys, vectors: Vectors) -> None:
+        """Add the keys, which are distinct, or give them new vectors."""
+        if not len(keys := np.asarray(keys, int)):
             return
         if not self._rows:
             self._vectors = np.empty((0, len(vectors[0])), np.float16)
-        rows = [self._rows.setdefault(key, len(self._rows)) for key in keys]
+        if len(new := keys[self._rows.at(keys) == 0]) < len(keys):
+            self._approximate = None
+        self._rows.put(new, np.arange(len(self), len(self) + len(new)) + 1)
         self._keys = with_room(self._keys, len(self))
         self._vectors = with_room(self._vectors, len(self))
-        self._keys[rows] = keys
+        self._keys[rows := self.rows(keys)] = keys
         for at in range(0, len(rows), _ROWS):  # so that a list is never stacked whole
             self._vectors[rows[at : at + _ROWS]] = vectors[at : at + _ROWS]
+        self._quantise(new)
 
     def remove(self, key: int) -> None:
-        row = self._rows.pop(key)
+        row = self._rows.pop(key) - 1
         last = len(self)
         if row != last:
-            self._rows[int(self._keys[last])] = row
+            self._rows[self._keys.item(last)] = row + 1
         for column in (self._keys, self._vectors):
             column[row] = column[last]
             column[last] = 0
+        if self._approximate:
+            self._approximate.remove(key)
+            if self._approximate.is_worn:
+                self._approximate, self._scans = None, 0
 
     def cosines(self, queries: np.ndarray) -> np.ndarray:
         """Of each query (row) to each key (column)."""
@@ -106,6 +120,23 @@ class VectorIndex:
         cosines = self.cosines(queries)
         rows = top_k(cosines, k)
         return self.keys[rows], np.take_along_axis(cosines, rows, -1)
+
+    def nearest(self, query: np.ndarray, k: int, among: np.ndarray | None = None) -> np.ndarray:
+        """Up to k keys, best first. `among` marks, by key, those that may be given.
+
+        A large index that is searched often scores only an approximate shortlist exactly.
+        """
+        keys = self.keys if among is None else self.keys[among[self.keys]]
+        if len(keys) >= max(APPROXIMATE_FROM, len(self) * 0.8) and (index := self._quantised()):
+            shortlist = index.shortlist(query, k)
+            shortlist = shortlist if among is None else shortlist[among[shortlist]]
+            keys = np.sort(shortlist) if 2 * k <= len(shortlist) < len(self) else keys
+        if 4 * len(keys) < len(self):
+            cosines = _products(query[None], self._vectors.take(self.rows(keys), axis=0))[0]
+        else:
+            cosines = self.cosines(query[None])[0]
+            cosines = cosines if len(keys) == len(self) else cosines[self.rows(keys)]
+        return keys[top_k(cosines, k)]
 
     def edges(self, keys: Sequence[int], k: int) -> np.ndarray:
         """The kNN graph among the keys: [i, u] is their cosine if u is one of i's k nearest."""
@@ -125,7 +156,7 @@ class VectorIndex:
         among = among.copy()
         among[self.rows(keys)] = False
         for start in range(0, len(keys), _QUERIES):
-            own = np.array(self.rows(keys[start : start + _QUERIES]))
+            own = self.rows(keys[start : start + _QUERIES])
             queries, older = _widened(self._vectors[own]), np.flatnonzero(among)
             inner = queries @ queries.T
             for at, (rows, cosines) in enumerate(self._nearest(queries, older, k)):
@@ -134,6 +165,26 @@ class VectorIndex:
                 kept = np.flatnonzero(cosines >= least)
                 yield rows[kept], cosines[kept]
             among[own] = True
+
+    def _quantised(self) -> ApproximateIndex | None:
+        self._scans += 1
+        if (
+            not self._approximate
+            and self._scans > _EXACT_SCANS
+            and is_possible(self._vectors.shape[1])
+        ):
+            sample = ApproximateIndex.sample_of(self._vectors[: len(self)])
+            self._approximate = ApproximateIndex(_widened(np.ascontiguousarray(sample)))
+            try:
+                self._quantise(self.keys)
+            except BaseException:  # such as Ctrl-C, after which it would lack keys
+                self._approximate = None
+                raise
+        return self._approximate
+
+    def _quantise(self, keys: np.ndarray) -> None:
+        for at in range(0, len(keys), _QUERIES) if self._approximate else ():
+            self._approximate.add(some := keys[at : at + _QUERIES], self.vectors(some))  # type: ignore[union-attr]
 
     def _nearest(self, queries: np.ndarray, rows: np.ndarray, k: int) -> Iterator[Shortlist]:
         comparisons = len(queries) * len(self)

@@ -193,7 +193,7 @@ def _labelled(found: Candidates, question: Question) -> Example:
     """The right passages of an evidence message share the most terms with the gold answer, and
     so do the right semantics of such a passage."""
     log = found.tree.log
-    messages = np.array([at.span.message for at in found.turns.positions])
+    messages = found.turns.messages
     passages = np.isin(messages, [log.key_of[each] for each in question.evidence])
     passages &= _share_most(messages, found.passage_texts, question)
     semantics = passages[found.homes] & _share_most(found.homes, found.semantic_texts, question)
