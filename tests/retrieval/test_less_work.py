@@ -82,8 +82,13 @@ def reachable(root):
     while waiting:
         if id(each := waiting.pop()) not in seen and not isinstance(each, type | FunctionType):
             seen[id(each)] = each
-            waiting += [*gc.get_referents(each), *(dict.keys(each) if isinstance(each, dict) else ())]
-    return " ".join(each for each in seen.values() if isinstance(each, str)).lower()
+            waiting += [
+                *gc.get_referents(each),
+                *(dict.keys(each) if isinstance(each, dict) else ()),
+            ]
+    return " ".join(
+        str(each) for each in seen.values() if isinstance(each, str | bytearray)
+    ).lower()
 
 
 @pytest.mark.parametrize("is_loaded", [False, True])

@@ -4,7 +4,7 @@ import itertools
 import json
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor, as_completed, wait
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 
 import pytest
@@ -122,18 +122,18 @@ def stalled(monkeypatch, owner, method, mark):
 
 def test_many_slow_asks_hold_up_nothing_else(api, vault, scripted, monkeypatch):
     vault.memory("ana").add("My home is Tartu.")
-    monkeypatch.setattr(scheduler, "MAX_WAITING", 45)
     slow = [("ask", {"question": "Slow?"}), ("recall", {"query": "Slow?"})] * 23
     slow += [("prompt", {"query": "Slow home?", "turns": 0, "gate": True})] * 2
     with ThreadPoolExecutor(len(slow)) as threads:
         with stalled(monkeypatch, scripted, "generate", "Slow") as begun:
             waiting = [threads.submit(api, verb, **body) for verb, body in slow]
-            assert next(as_completed(waiting, 30)).result() == 503
+            while not begun:
+                time.sleep(0.01)
             assert api.get("/health").status_code == 200
             assert "Tartu" in api("recall", query="Home?", gate=False)["text"]
             assert api("add", messages=[{"content": "Hi.", "id": "m"}])["ids"] == ["m"]
             assert len(begun) <= 2
-        assert sum(isinstance(each.result(), dict) for each in waiting) == len(slow) - 1
+        assert all(isinstance(each.result(), dict) for each in waiting)
 
 
 def test_an_ask_goes_before_a_queue_that_another_actor_has_filled(
@@ -141,7 +141,10 @@ def test_an_ask_goes_before_a_queue_that_another_actor_has_filled(
 ):
     for actor in ("ana", "ben"):
         vault.memory(actor).add("My home is Tartu.")
-    monkeypatch.setattr(scheduler, "MAX_WAITING", 6)
+    arrived, call = threading.Semaphore(0), scheduler.Scheduler.call
+    monkeypatch.setattr(
+        scheduler.Scheduler, "call", lambda *given: arrived.release() or call(*given)
+    )
     turns, generate = threading.Semaphore(0), scripted.generate
 
     def in_turn(prompt):
@@ -152,13 +155,13 @@ def test_an_ask_goes_before_a_queue_that_another_actor_has_filled(
     with ThreadPoolExecutor(10) as threads:
         one_call = {"question": "Slow?", "gate": False, "decline": False}
         slow = [threads.submit(api, "ask", **one_call) for _ in range(9)]
-        assert next(as_completed(slow, 30)).result() == 503
+        assert all(arrived.acquire(timeout=30) for _ in slow)
         quick = threads.submit(api, "ask", scope={"actor": "ben"}, question="Home?")
         released = 0
         while not wait([quick], 0.3).done:
             turns.release()
             released += 1
-        turns.release(8)
+        turns.release(9)
         assert "Tartu" in quick.result()["recall"]["text"]
         assert released < 6
 

@@ -8,7 +8,7 @@ from xmem.errors import InputError, NotFoundError
 from xmem.nodes import Branch, Message
 from xmem.results import Item
 from xmem.tree import items
-from xmem.tree.message_log import Thread
+from xmem.tree.order import Thread
 from xmem.tree.tree import Tree
 
 

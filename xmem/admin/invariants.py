@@ -7,7 +7,7 @@ from typing import Any
 
 from xmem.hierarchy.consolidation import replay
 from xmem.nodes import Branch, Category, Episode, Message, Semantic, Span, Theme, Tombstone
-from xmem.tree.message_log import Thread, thread
+from xmem.tree.order import Thread, thread
 from xmem.tree.tree import Nodes, Tree
 
 Faults = Iterator[tuple[Any, str]]

@@ -13,6 +13,7 @@ from xmem.cli.options import MODEL, Commands, picked
 from xmem.cli.output import as_json, note, write
 from xmem.errors import InputError, extra
 from xmem.models.reader import DEFAULT_READER
+from xmem.serve.bodies import MAX_WAIT_SECONDS
 from xmem.settings import Settings
 from xmem.storage.tokens import FIRST, Access, Token
 
@@ -31,7 +32,9 @@ def register(commands: Commands) -> None:
     add("--reader", default=DEFAULT_READER, help=f"{MODEL} (%(default)s)")
     add("--prober", help="the model that the gate probes, if not the reader")
     text = "how many requests may run the reader at once (%(default)s)"
-    add("--readers", type=options.count, default=2, metavar="N", help=text)
+    add("--readers", type=options.count, default=8, metavar="N", help=text)
+    text = "refuse a request that would wait longer for its turn (%(default)s)"
+    add("--max-wait", type=options.count, default=MAX_WAIT_SECONDS, metavar="SECONDS", help=text)
     text, held = "how many messages to keep in RAM (%(default)s)", Settings().held_messages
     add("--held-messages", type=options.count, default=held, metavar="N", help=text)
 
@@ -52,8 +55,8 @@ def _serve(arguments: Namespace) -> str:
         from xmem.serve import listening
         from xmem.serve.app import make_app
         from xmem.serve.guard import public_host
-    if arguments.port > 65535 or not arguments.readers:
-        raise InputError("--port is at most 65535, and --readers at least 1.")
+    if arguments.port > 65535 or not (arguments.readers and arguments.max_wait):
+        raise InputError("--port is at most 65535, and --readers and --max-wait are at least 1.")
     hosts = list(map(public_host, arguments.public_host))
     with listening.listen(arguments.host, arguments.port) as listener:
         is_local = ipaddress.ip_address(listener.getsockname()[0]).is_loopback
@@ -62,7 +65,8 @@ def _serve(arguments: Namespace) -> str:
         models = picked(arguments, "reader", "prober")
         settings = picked(arguments, "held_messages")
         with open_vault(arguments, may_be_new=True, settings=settings, **models) as vault:
-            app = make_app(vault, public_hosts=hosts, **picked(arguments, "readers", "needs_token"))
+            limits = picked(arguments, "readers", "max_wait", "needs_token")
+            app = make_app(vault, public_hosts=hosts, **limits)
             logging.basicConfig(format="%(asctime)s %(message)s")
             logging.getLogger("xmem.serve").setLevel(logging.INFO)
             # uvicorn finishes the requests in hand, and then raises the signal again.

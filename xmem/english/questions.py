@@ -40,7 +40,7 @@ _DECIDED = re.compile(
 _UNDECIDED = re.compile(
     r"(?:n['’]t|\b(?:not|no|never|yet to|need|needs|pending))\b.{0,20}deci", re.I
 )
-_INTRODUCING = r"\b(?:i['’]?m|i am|my name(?: is|['’]s)|call me) "
+_INTRODUCING = re.compile(r"\b(?:i['’]?m|i am|my name(?: is|['’]s)|call me) (?=(\w++)(?!['’]))")
 
 
 @dataclass(frozen=True)
@@ -103,4 +103,4 @@ def is_decision(said: str) -> bool:
 
 def introduces(said: str, name: str) -> bool:
     """As "i'm kate" does. Both are in lower case."""
-    return bool(re.search(rf"{_INTRODUCING}{name}\b(?!['’])", said))
+    return name in _INTRODUCING.findall(said)

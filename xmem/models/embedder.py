@@ -4,13 +4,15 @@ import math
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, Protocol
+from functools import partial
+from typing import Any, Literal, Protocol, get_args
 
 import numpy as np
 from pydantic import validate_call
 
 from xmem.errors import ModelError
 from xmem.models import int8
+from xmem.models.batches import SharedBatches
 from xmem.models.loading import HubModel, loading, once
 from xmem.progress import track
 
@@ -27,6 +29,7 @@ INT8_WINDOWS = {
 
 _PER_CALL = 16_384  # as an embedder holds several copies of its vectors
 _BATCH = 32
+_FEW, _FEW_CHARS = 8, 2000
 _INT8_BATCH = 512  # which is divided again, by length and among the cores
 # The e5 family needs these prefixes, but its configs don't declare them.
 _E5 = re.compile(r"(^|[/-])e5-(small|base|large)(?!.*instruct)")
@@ -113,7 +116,19 @@ class SentenceEmbedder(HubModel):
 
     def embed(self, texts: Sequence[str], kind: Kind) -> np.ndarray:
         """A text past the model's window is embedded in pieces, which are averaged by length."""
+        if 0 < len(texts) <= _FEW and sum(map(len, texts)) <= _FEW_CHARS:
+            return self._batches()[kind](texts)
         return self._runtime().embed(texts, kind)
+
+    @once
+    def _batches(self) -> dict[Kind, SharedBatches[Sequence[str], np.ndarray]]:
+        """For the small calls of several threads. A large one would hold them up."""
+
+        def embed(kind: Kind, calls: list[Sequence[str]]) -> list[np.ndarray]:
+            vectors = self._runtime().embed([text for own in calls for text in own], kind)
+            return np.split(vectors, np.cumsum(list(map(len, calls[:-1])), dtype=int))
+
+        return {kind: SharedBatches(partial(embed, kind), _BATCH) for kind in get_args(Kind)}
 
     @once
     def _runtime(self) -> Embedder:

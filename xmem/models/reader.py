@@ -17,6 +17,7 @@ import numpy as np
 from pydantic import Field, PositiveInt, validate_call
 
 from xmem.errors import InputError, ModelError
+from xmem.models.batches import SharedBatches
 from xmem.models.loading import HubModel, loading, once
 from xmem.text import one_line
 
@@ -26,6 +27,7 @@ DEFAULT_WINDOW = 2048
 ALTERNATIVES = 5
 """The most alternatives that a reply lists for a token."""
 _BATCH_TOKENS = 8192
+_SHARED_PROMPTS = 16
 _seeding = threading.Lock()  # CTranslate2 has one seed for the whole process
 _log = logging.getLogger(__name__)
 
@@ -219,7 +221,10 @@ class Seq2SeqReader(HubModel):
         return self._translator().device != "cpu"
 
     def generate(self, prompt: str) -> Reply:
-        return self.generate_batch([prompt])[0]
+        """Calls from several threads share batches, whose padding changes int8 replies a little."""
+        source = self._source(prompt)
+        result = self._batches()(source)
+        return self._reply(source, result.hypotheses[0], result.logits[0])
 
     def generate_all(self, prompts: Sequence[str]) -> list[Reply]:
         """On a CPU one at a time, as padding changes int8 replies a little."""
@@ -254,6 +259,10 @@ class Seq2SeqReader(HubModel):
         order = np.random.default_rng(seed).permutation(count)
         first, *rest = (self._reply(source, result.hypotheses[i], result.logits[i]) for i in order)
         return [first, *(replace(reply, cached_tokens=len(source)) for reply in rest)]
+
+    @once
+    def _batches(self) -> SharedBatches[list[str], Any]:
+        return SharedBatches(self._translate, _SHARED_PROMPTS)
 
     def _translate(self, sources: list[list[str]], **sampling: float) -> list[Any]:
         return self._translator().translate_batch(

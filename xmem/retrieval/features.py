@@ -13,7 +13,6 @@ import numpy as np
 
 from xmem.english.dates import mentions_time
 from xmem.models.embedder import normalised
-from xmem.nodes import Span
 from xmem.retrieval.candidates import gather
 from xmem.retrieval.filters import FilteredTree
 from xmem.retrieval.history import in_doubt
@@ -58,7 +57,7 @@ class Candidates:
 
     @property
     def passage_texts(self) -> list[str]:
-        return [_quote(self.tree, key) for key in self.turns.passages.tolist()]
+        return list(map(self.tree.log.passage_text, self.turns.passages.tolist()))
 
     @property
     def semantic_texts(self) -> list[str]:
@@ -214,13 +213,9 @@ def _semantic_traits(tree: Tree, query: ParsedQuery, semantics: np.ndarray) -> F
     }
 
 
-def _quote(tree: Tree, passage: int) -> str:
-    return tree.log.quote(Span(*tree.log.passages.array(SPAN)[passage].tolist()))
-
-
 @until_removal
 def _is_timed(tree: Tree, passage: int) -> bool:
-    return mentions_time(_quote(tree, passage))
+    return mentions_time(tree.log.passage_text(passage))
 
 
 @until_removal

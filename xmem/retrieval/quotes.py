@@ -150,9 +150,9 @@ class Quotes:
 
     def is_long(self, passage: int) -> bool:
         """Between people, the rest of a message explains its facts, so more of it is given."""
-        most = _TO_PEOPLE if self.is_to_people(passage) else EXCERPT_CHARS
-        _, start, end = self.tree.log.passages[passage].span
-        return end - start > most
+        _, start, end = self.tree.log.passages.array(SPAN)[passage].tolist()
+        size = end - start
+        return size > _TO_PEOPLE or (size > EXCERPT_CHARS and not self.is_to_people(passage))
 
     def is_to_people(self, passage: int) -> bool:
         return self.tree.log.is_to_people(self.tree.log.message_of(passage))

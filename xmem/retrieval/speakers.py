@@ -93,11 +93,17 @@ def _called(tree: Tree, word: str, speakers: set[str]) -> str | None:
     votes = Counter[str]()
     holders = [key for term in terms(word) for key in tree.log.keywords.holders(term, _LOOKED_AT)]
     for key in holders:
-        span = tree.log.passages[key].span
-        said, speaker = tree.log.quote(span).lower(), tree.log.messages[span.message].speaker
-        if introduces(said, word):
-            votes[speaker] += len(holders) + 1
-        elif len(speakers) == 2 and is_name(word) and addresses(said, word):
-            votes.update(speakers - {speaker})
+        is_introduced, is_addressed = _use_of_name(tree, (key, word))
+        if is_introduced:
+            votes[tree.log.message_of(key).speaker] += len(holders) + 1
+        elif is_addressed and len(speakers) == 2:
+            votes.update(speakers - {tree.log.message_of(key).speaker})
     least = max(2, 2 / 3 * votes.total(), len(holders) / 3)
     return next((name for name, count in votes.items() if count >= least), None)
+
+
+@until_removal
+def _use_of_name(tree: Tree, place: tuple[int, str]) -> tuple[bool, bool]:
+    """Whether a passage's speaker goes by a word, and whether they call another so."""
+    said, word = tree.log.passage_text(place[0]).lower(), place[1]
+    return introduces(said, word), is_name(word) and addresses(said, word)

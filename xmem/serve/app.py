@@ -14,7 +14,7 @@ from fastapi.routing import APIRoute
 from starlette.exceptions import HTTPException
 
 from xmem.serve import failures
-from xmem.serve.bodies import Body
+from xmem.serve.bodies import MAX_WAIT_SECONDS, Body
 from xmem.serve.calls import BEARER, Calls
 from xmem.serve.guard import Guard, public_host
 from xmem.serve.scheduler import Scheduler
@@ -53,10 +53,12 @@ def make_app(
     vault: Vault,
     *,
     readers: int,
+    max_wait: float = MAX_WAIT_SECONDS,
     public_hosts: Iterable[str] = (),
     needs_token: bool = True,
 ) -> FastAPI:
-    """An ASGI application. At most `readers` requests run the reader at once."""
+    """An ASGI application. At most `readers` requests run the reader at once, and one that can't
+    begin within `max_wait` seconds is refused."""
     app = _App(
         title="xmem",
         summary="Long-term memory for LLM agents",
@@ -68,7 +70,7 @@ def make_app(
         exception_handlers={HTTPException: _refuse},
     )
     app.add_middleware(Guard, public_hosts=[public_host(each) for each in public_hosts])
-    app.state.calls = calls = Calls(vault, Scheduler(readers), needs_token)
+    app.state.calls = calls = Calls(vault, Scheduler(readers, max_wait), needs_token)
     for name, verb in VERBS.items():
         if not verb.local:
             text = inspect.cleandoc(verb.method.__doc__ or "").partition("\n\nExamples:")[0]

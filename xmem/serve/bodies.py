@@ -9,6 +9,7 @@ from xmem.nodes import Address
 from xmem.vault import scoped
 from xmem.where import Where
 
+MAX_WAIT_SECONDS = 10
 MAX_BODY_BYTES = 8 * 2**20
 MAX_MESSAGES = 10_000
 MAX_ITEMS = 1_000

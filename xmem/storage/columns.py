@@ -2,10 +2,11 @@
 
 from array import array
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache
-from itertools import compress, repeat
+from functools import cache, cached_property
+from itertools import accumulate, count, pairwise
 from typing import Any
 
 import numpy as np
@@ -30,19 +31,75 @@ def decoding() -> Iterator[None]:
         raise UndecodableError from error
 
 
+class _Packed:
+    """Cells that are never NULL, one after another. Text is in UTF-8."""
+
+    def __init__(self) -> None:
+        self.data, self.bounds = bytearray(), array("q", [0])
+
+    def extend(self, cells: Sequence[Any]) -> None:
+        cells = list(map(str.encode, cells)) if isinstance(cells[0], str) else cells
+        self.bounds.extend(accumulate(map(len, cells), initial=self.bounds.pop()))
+        self.data += b"".join(cells)
+
+    def __getitem__(self, row: int) -> str:
+        return self.data[self.bounds[row] : self.bounds[row + 1]].decode()
+
+    def at(self, rows: np.ndarray) -> list[str]:
+        text: Any = self.data.decode() if (is_ascii := self.data.isascii()) else self.data
+        cells = [text[start:end] for start, end in pairwise(self.bounds)]
+        cells = cells if len(rows) == len(cells) else [cells[row] for row in rows.tolist()]
+        return cells if is_ascii else [cell.decode() for cell in cells]
+
+    def release(self, row: int) -> None:
+        start, end = self.bounds[row], self.bounds[row + 1]
+        self.data[start:end] = bytes(end - start)
+
+
+class _Repeated:
+    """Each distinct cell once, and for each row the number of its own."""
+
+    def __init__(self) -> None:
+        self._known: dict[Any, int] = defaultdict(count().__next__)
+        self.numbers = array("i")
+
+    def extend(self, cells: Sequence[Any]) -> None:
+        if cells[0] == cells[-1] and cells.count(cells[0]) == len(cells):
+            self.numbers += array("i", [self._known[cells[0]]]) * len(cells)
+        else:
+            self.numbers.fromlist(list(map(self._known.__getitem__, cells)))
+
+    @cached_property
+    def distinct(self) -> list[Any]:
+        return list(vars(self).pop("_known"))
+
+    def __getitem__(self, row: int) -> Any:
+        return self.distinct[self.numbers[row]]
+
+    def release(self, row: int) -> None:
+        self._uses[number := self.numbers[row]] -= 1
+        if not self._uses[number]:
+            self.distinct[number] = None
+
+    @cached_property
+    def _uses(self) -> list[int]:
+        return np.bincount(self.numbers).tolist()
+
+
 class Columns:
-    """Rows come in batches, in the order of their keys. `keys` keeps those that were released."""
+    """Rows come in batches, in the order of their keys."""
 
     def __init__(self, kind: type, batches: Iterable[Sequence[Sequence[Any]]] = ()) -> None:
-        self._kind, codecs = kind, schema.TABLES[kind].info
-        self._codecs = {n: c for n, c in codecs.items() if n not in ("key", *schema.ARRAYS)}
+        self._kind, (_, *names) = kind, (codecs := schema.TABLES[kind].info)
+        self._decoders = {name: codecs[name].decode for name in names if name not in schema.ARRAYS}
         self._keys = array("q")
-        self._cells: dict[str, list[Any]] = {name: [] for name in self._codecs}
-        self._bytes = {name: bytearray() for name in schema.ARRAYS}
-        self._sizes = {name: array("q") for name in schema.ARRAYS}
+        self._columns: dict[str, Any] = {
+            name: _Repeated() if codecs[name].repeats else _Packed() for name in names
+        }
         for batch in batches:
-            for name, cells in zip(codecs, zip(*batch, strict=True), strict=True):
-                self._extend(name, cells)
+            columns = self._keys, *self._columns.values()
+            for column, cells in zip(columns, zip(*batch, strict=True), strict=True):
+                column.extend(cells)
         self._is_held = bytearray(b"\1" * len(self._keys))
         self._count = len(self._keys)
 
@@ -54,97 +111,85 @@ class Columns:
 
     @property
     def keys(self) -> np.ndarray:
-        """Of the nodes that are held. The arrays and columns below are in this order."""
-        return np.frombuffer(self._keys, np.int64)[np.frombuffer(self._is_held, bool)]
+        """Of the nodes that are held. The arrays and lists below are in this order."""
+        return np.asarray(self._keys)[self._rows]
 
     def node(self, key: int) -> Any:
-        if (row := self._row(key)) is None:
-            raise KeyError(key)
-        try:
-            return self._kind(key, *[self._value(name, row) for name in self._codecs])
-        except UNDECODABLE as error:
-            raise UndecodableError from error
+        return self._kind(key, *self._fields(key, self._decoders))
 
     def field(self, key: int, name: str) -> Any:
-        if (row := self._row(key)) is None:
-            raise KeyError(key)
-        try:
-            return self._value(name, row)
-        except UNDECODABLE as error:
-            raise UndecodableError from error
+        return self._fields(key, [name])[0]
 
-    def mapped(self, function: Callable[..., Any], *names: str) -> list[Any]:
+    def mapped(self, function: Callable[..., Any], *names: str) -> Sequence[Any]:
         """What a function gives for these fields of each node."""
-        codecs, columns = [self._codecs[name] for name in names], list(map(self._column, names))
-
-        def of_cells(*cells: Any) -> Any:
-            return function(*(c.decode(cell) for c, cell in zip(codecs, cells, strict=True)))
-
+        columns, decoders = ([of[name] for name in names] for of in (self._columns, self._decoders))
         with decoding():
-            if all(each.repeats for each in codecs):
-                return list(map(cache(of_cells), *columns))
-            values = (
-                cells if each.decode is schema.as_is else map(each.decode, cells)
-                for each, cells in zip(codecs, columns, strict=True)
+            if isinstance(columns[0], _Packed):
+                (column,), (decode,) = columns, decoders
+                return list(map(function, map(decode, column.at(self._rows))))
+            # Only once for each distinct combination of cells.
+            sizes = [max(len(each.distinct), 1) for each in columns]
+            numbers = np.ravel_multi_index(
+                [np.asarray(c.numbers)[self._rows] for c in columns], sizes
             )
-            return list(map(function, *values))
+            distinct, of = np.unique(numbers, return_inverse=True)
+            values = (
+                map(cache(decode), map(column.distinct.__getitem__, own.tolist()))
+                for decode, column, own in zip(
+                    decoders, columns, np.unravel_index(distinct, sizes), strict=True
+                )
+            )
+            return np.fromiter(map(function, *values), object)[of].tolist()
 
     def having(self, name: str) -> list[int]:
         """The keys of the nodes whose field is not empty."""
-        return list(compress(self._keys, self._cells[name]))
+        column = self._columns[name]
+        is_set = np.array(list(map(bool, column.distinct)), bool)
+        return self.keys[is_set[np.asarray(column.numbers)[self._rows]]].tolist()
 
     def spans(self) -> np.ndarray:
         """A row for each node. They are read as one list, which is ten times as fast."""
+        numbers = self._columns["span"].data.replace(b"]", b",").translate(None, b"[\0")
         with decoding():
-            numbers = ",".join(self._column("span")).replace("[", "").replace("]", "")
-            return np.array(from_json(f"[{numbers}]"), np.int32).reshape(len(self), 3)
+            return np.array(from_json(b"[%b0]" % numbers)[:-1], np.int32).reshape(len(self), 3)
 
     def take_vectors(self) -> np.ndarray:
         """They are handed over, and so can be taken only once."""
-        if len(sizes := set(self._sizes.pop("vector"))) > 1:
+        values, sizes = self._take("vector", np.float16)
+        if (sizes != sizes[:1]).any():
             raise ValueError("vectors differ in size")
-        vectors = np.frombuffer(self._bytes.pop("vector"), "<f2")
-        return vectors.reshape(len(self._keys), max(sizes, default=0) // 2)
+        return values.reshape(len(sizes), sizes.max(initial=0))
 
     def take_keywords(self) -> tuple[np.ndarray, np.ndarray]:
         """The ids of all nodes' keywords, one after another, and how many each node has."""
-        counts = np.frombuffer(self._sizes.pop("keywords"), np.int64) // 8
-        return np.frombuffer(self._bytes.pop("keywords"), "<i8").reshape(counts.sum()), counts
+        return self._take("keywords", np.int64)
 
     def release(self, key: int) -> None:
         """Let go of a node that has changed or is gone, as its text may be forgotten."""
         if (row := self._row(key)) is not None:
             self._is_held[row] = False
             self._count -= 1
-            for cells in self._cells.values():
-                if row < len(cells):
-                    cells[row] = None
+            for column in self._columns.values():
+                column.release(row)
 
-    def _extend(self, name: str, cells: Sequence[Any]) -> None:
-        if name == "key":
-            self._keys.extend(cells)
-        elif name in schema.ARRAYS:
-            self._sizes[name].extend(map(len, cells))
-            self._bytes[name] += b"".join(cells)
-        elif cells[0] is not None or cells.count(None) < len(cells):
-            # Many columns are seldom set, so each ends with its last batch that holds anything.
-            column, known = self._cells[name], dict[Any, Any]()
-            column.extend(repeat(None, len(self._keys) - len(cells) - len(column)))
-            column.extend(
-                map(known.setdefault, cells, cells) if self._codecs[name].repeats else cells
-            )
+    @property
+    def _rows(self) -> np.ndarray:
+        return np.flatnonzero(np.frombuffer(self._is_held, bool))
 
     def _row(self, key: int) -> int | None:
         row = bisect_left(self._keys, key)
-        return (
-            row if row < len(self._keys) and self._keys[row] == key and self._is_held[row] else None
-        )
+        is_there = row < len(self._keys) and self._keys[row] == key and self._is_held[row]
+        return row if is_there else None
 
-    def _value(self, name: str, row: int) -> Any:
-        cells = self._cells[name]
-        return self._codecs[name].decode(cells[row] if row < len(cells) else None)
+    def _fields(self, key: int, names: Iterable[str]) -> list[Any]:
+        if (row := self._row(key)) is None:
+            raise KeyError(key)
+        try:
+            return [self._decoders[name](self._columns[name][row]) for name in names]
+        except UNDECODABLE as error:
+            raise UndecodableError from error
 
-    def _column(self, name: str) -> list[Any]:
-        cells = self._cells[name]
-        whole = cells + [None] * (len(self._keys) - len(cells))
-        return whole if len(self) == len(whole) else list(compress(whole, self._is_held))
+    def _take(self, name: str, kind: type) -> tuple[np.ndarray, np.ndarray]:
+        column, dtype = self._columns.pop(name), np.dtype(kind).newbyteorder("<")
+        sizes = np.diff(column.bounds) // dtype.itemsize
+        return np.frombuffer(column.data, dtype).reshape(sizes.sum()), sizes

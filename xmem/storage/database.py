@@ -71,8 +71,8 @@ class Database(Protocol):
     def changing(self, address: Address | None = None) -> Transaction:
         """For a writer that locks the spaces that it changes. It respects this one's turn."""
 
-    def version(self, digest: str) -> Sequence[Any] | None:
-        """The row of `rows.VERSION`, at the least cost."""
+    def look_up(self, statement: sql.Select, digest: str) -> Sequence[Any] | None:
+        """The row with this `digest`, at the least cost. Its columns are numbers or plain text."""
 
     def inspecting(self) -> Transaction:
         """For a look that leaves another program's database as it is."""

@@ -112,9 +112,9 @@ class PostgreSQL:
                 stack.callback(self._held.remove, held)
             yield
 
-    def version(self, digest: str) -> Sequence[Any] | None:
+    def look_up(self, statement: sql.Select, digest: str) -> Sequence[Any] | None:
         with self._guarded(), self._work.connect() as db:
-            return _first(db, rows.VERSION, digest=digest).first()
+            return _first(db, statement, digest=digest).first()
 
     def is_blank(self, db: sql.Connection) -> bool:
         return not db.exec_driver_sql(

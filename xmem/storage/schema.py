@@ -35,7 +35,7 @@ def as_is(value: Any) -> Any:
 
 
 class Codec(NamedTuple):
-    """How a field is stored in a cell. If cells `repeat`, equal ones are held and decoded once."""
+    """How a field is stored in a cell. Unless its cells may repeat, none of them is NULL."""
 
     type: Any
     encode: Callable[[Any], Any] = as_is
@@ -69,6 +69,7 @@ def _array(dtype: str) -> Codec:
         sql.LargeBinary,
         lambda values: np.asarray(values, dtype).tobytes(),
         lambda cell: np.frombuffer(cell, dtype),
+        repeats=False,
     )
 
 
@@ -79,7 +80,9 @@ FLOAT = Codec(sql.Double)
 FLAG = Codec(sql.Boolean, decode=lambda cell: None if cell is None else bool(cell))
 TEXT = Codec(sql.Text, repeats=False)
 LABEL = Codec(sql.Text)
+"""Text that many rows repeat, or leave out."""
 # ISO text keeps the speaker's own offset.
+SAID = Codec(sql.Text, datetime.isoformat, datetime.fromisoformat, repeats=False)
 TIME = Codec(
     sql.Text,
     lambda time: time and time.isoformat(),
@@ -93,6 +96,8 @@ CALLS = _mutable(tuple)
 KEYS = _frozen(tuple, ())
 RANGES = _frozen(lambda ranges: tuple(map(tuple, ranges)), ())
 SPAN = _frozen(Span._make)
+OWN_SPAN = SPAN._replace(repeats=False)
+MEMBERS = KEYS._replace(repeats=False)
 SPANS = _frozen(lambda spans: tuple(map(Span._make, spans)), ())
 LINKS = _frozen(lambda links: tuple(map(Link._make, links)), ())
 NAMING = _frozen(lambda row: Naming(row[0], tuple(row[1]), tuple(row[2])))
@@ -209,13 +214,13 @@ TABLES: dict[type, sql.Table] = {
         "messages",
         id=TEXT,
         content=TEXT,
-        time=TIME._replace(repeats=False),
+        time=SAID,
         role=LABEL,
         name=LABEL,
         session=LABEL,
         branch=LABEL,
-        parent=TEXT,
-        tool_call_id=TEXT,
+        parent=LABEL,
+        tool_call_id=LABEL,
         metadata=METADATA,
         erased=RANGES,
         tool_calls=CALLS,
@@ -224,18 +229,16 @@ TABLES: dict[type, sql.Table] = {
         extract=FLAG,
     ),
     Tombstone: _nodes("tombstones", id=TEXT, length=INTEGER),
-    Passage: _nodes(
-        "passages", span=SPAN._replace(repeats=False), vector=VECTOR, keywords=KEYWORDS
-    ),
+    Passage: _nodes("passages", span=OWN_SPAN, vector=VECTOR, keywords=KEYWORDS),
     Episode: _nodes(
-        "episodes", messages=KEYS, sitting=INTEGER, summary=TEXT, written=FLAG, reading=INTEGER
+        "episodes", messages=MEMBERS, sitting=INTEGER, summary=TEXT, written=FLAG, reading=INTEGER
     ),
     Semantic: _nodes(
         "semantics",
         text=TEXT,
-        span=SPAN._replace(repeats=False),
+        span=OWN_SPAN,
         question=SPAN,
-        valid_from=TIME,
+        valid_from=SAID,
         valid_to=TIME,
         moved=FLAG,
         also=SPANS,
@@ -251,10 +254,10 @@ TABLES: dict[type, sql.Table] = {
         vector=VECTOR,
         keywords=KEYWORDS,
     ),
-    Theme: _nodes("themes", semantics=KEYS, label=TEXT, naming=NAMING, district=INTEGER),
+    Theme: _nodes("themes", semantics=MEMBERS, label=TEXT, naming=NAMING, district=INTEGER),
     Category: _nodes("categories", name=TEXT, description=TEXT, baseline=FLOAT, vector=VECTOR),
-    Policy: _nodes("policies", action=TEXT, days=FLOAT, category=TEXT, session=TEXT),
-    Branch: _nodes("branches", session=TEXT, name=TEXT, parent=TEXT, start=INTEGER),
+    Policy: _nodes("policies", action=TEXT, days=FLOAT, category=LABEL, session=LABEL),
+    Branch: _nodes("branches", session=TEXT, name=TEXT, parent=LABEL, start=INTEGER),
 }
 """A table's `info` has the codec of each column but `space`."""
 DERIVED = (Passage, Episode, Semantic, Theme)

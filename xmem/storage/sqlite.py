@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, nullcontext, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ import sqlalchemy as sql
 
 from xmem.errors import DamageError, VaultError
 from xmem.nodes import Address
-from xmem.storage import erasing, rows
+from xmem.storage import erasing
 from xmem.storage.database import AbsentError
 from xmem.storage.locks import FileLocks
 from xmem.text import one_line
@@ -33,7 +34,8 @@ class SQLite:
             raise AbsentError(location)
         self.locks = FileLocks(self.file)
         self._engine = _engine(self.file, "rwc")
-        self._version = str(rows.VERSION.compile(self._engine))
+        dialect = self._engine.dialect
+        self._compiled = cache(lambda statement: str(statement.compile(dialect=dialect)))
         self._connection: sql.Connection | None = None
         self._lock = threading.RLock()
         self._closed = self._is_sparse = False
@@ -58,9 +60,9 @@ class SQLite:
         with turn, self.transaction(write=True) as db:
             yield db
 
-    def version(self, digest: str) -> Sequence[Any] | None:
+    def look_up(self, statement: sql.Select, digest: str) -> Sequence[Any] | None:
         with self._guarded():
-            return self._driver().execute(self._version, [digest]).fetchone()
+            return self._driver().execute(self._compiled(statement), [digest]).fetchone()
 
     @contextmanager
     def inspecting(self) -> Iterator[sql.Connection]:

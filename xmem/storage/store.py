@@ -33,6 +33,7 @@ class Store:
         self._unrecorded: dict[str, Any] | None = None
         self._database = database = _database(location, may_be_new=embedder is not None)
         self.location, self.file, self.locks = database.name, database.file, database.locks
+        self.look_up = database.look_up
         try:
             self.embedder = self._identify(embedder) or self._create(embedder)
         except BaseException:
@@ -86,7 +87,7 @@ class Store:
             return list(map(Version._make, db.execute(rows.VERSIONS)))
 
     def version(self, address: Address) -> Version | None:
-        row = self._database.version(rows.digest(address))
+        row = self.look_up(rows.VERSION, rows.digest(address))
         return Version(*row) if row else None
 
     def load(self, address: Address) -> Stored:

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from typing import Literal, get_args
 
 import sqlalchemy as sql
+from pydantic_core import from_json
 
 from xmem.errors import InputError, NotFoundError
 from xmem.inputs import check_choice, parse_name
@@ -22,6 +23,8 @@ FIRST = "admin"
 _MAX_NAME = 100
 _REVOKED = ""
 """The name of a row that reaches nothing, and only shows that there has been a token."""
+_ALL = sql.select(*(sql.type_coerce(each, sql.Text) for each in tokens.c["name", "made", "grants"]))
+_BY_DIGEST = _ALL.where(tokens.c.digest == sql.bindparam("digest"))
 
 
 @dataclass(frozen=True)
@@ -100,11 +103,13 @@ class Tokens:
 
     def find(self, secret: str) -> Token | None:
         """The token with this secret, or None if it is unknown or revoked."""
-        return next(iter(self._where(tokens.c.digest == _digest(secret))), None)
+        row = self._store.look_up(_BY_DIGEST, _digest(secret))
+        return _token(*row) if row else None
 
     def all(self) -> list[Token]:
         """All tokens, in the order of their names."""
-        return sorted(self._where(tokens.c.name != _REVOKED), key=lambda token: token.name)
+        with self._store.transaction() as db:
+            return [_token(*row) for row in sorted(db.execute(_ALL)) if row[0] != _REVOKED]
 
     def revoke(self, name: str) -> None:
         """Refuse the token with this name from its next request on."""
@@ -114,13 +119,11 @@ class Tokens:
                 raise NotFoundError(f"There is no token named {name!r}.")
             _insert(db, _REVOKED, {"everything": False, "access": "read"})
 
-    def _where(self, condition: sql.ColumnElement[bool]) -> list[Token]:
-        with self._store.transaction() as db:
-            rows = db.execute(sql.select(*tokens.c["name", "made", "grants"]).where(condition))
-            return [
-                Token(name, made, **to | {key: tuple(to[key]) for key in ("actors", "pools")})
-                for name, made, to in rows
-            ]
+
+def _token(name: str, made: str, grants: str) -> Token:
+    to = from_json(grants)
+    reach = {key: tuple(to[key]) for key in ("actors", "pools")}
+    return Token(name, datetime.fromisoformat(made), **to | reach)
 
 
 def _insert(db: sql.Connection, name: str, grants: dict[str, object]) -> str | None:

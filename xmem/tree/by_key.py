@@ -2,6 +2,7 @@
 
 from bisect import bisect_left, insort
 from collections.abc import Iterator, MutableMapping, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -82,12 +83,14 @@ class KeyMap(MutableMapping[int, int]):
 class Groups(dict[int, Any]):
     """From numbers to sorted keys, of which any number has none at first.
 
-    It starts as one sorted array, and a group becomes a list when it is first looked up.
+    It starts as one sorted array, and a group becomes a list when it is first looked up. An
+    array of 64-bit `numbers` is used up for that.
     """
 
     def __init__(self, numbers: Keys = (), keys: Keys = ()) -> None:
-        self._pairs = np.asarray(numbers, np.int64) << KEY_BITS
-        self._pairs |= np.asarray(keys, np.int64)
+        self._pairs = np.asarray(numbers, np.int64)
+        self._pairs <<= KEY_BITS
+        self._pairs |= np.asarray(keys, np.int32)
         self._pairs.sort()
 
     # What was never looked up is not in the dict, so these would be wrong.
@@ -107,8 +110,22 @@ class Groups(dict[int, Any]):
 
     def leading(self) -> np.ndarray:
         """The first key of each group that it started with."""
-        numbers = self._pairs >> KEY_BITS
-        return self._pairs[np.diff(numbers, prepend=-1) > 0] & _KEY_MASK
+        pairs = self._pairs
+        is_first = np.ones(len(pairs), bool)
+        is_first[1:] = pairs[1:] ^ pairs[:-1] > _KEY_MASK
+        return pairs[is_first] & _KEY_MASK
 
     def _listed(self, keys: np.ndarray) -> Any:
         return keys.tolist()
+
+
+def homes(keys: np.ndarray, members: Sequence[Sequence[int]]) -> KeyMap:
+    """From each member to the key of the node that has it."""
+    return KeyMap(np.fromiter(chain.from_iterable(members), int), keys.repeat([*map(len, members)]))
+
+
+def put_or_delete(links: MutableMapping[Any, Any], key: Any, value: Any) -> None:
+    if value is None:
+        del links[key]
+    else:
+        links[key] = value

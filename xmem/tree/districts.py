@@ -14,7 +14,7 @@ from xmem.tree.by_key import with_room
 from xmem.tree.topics import Topics
 from xmem.tree.vectors import run_sums
 
-_KEPT_BUILT = 16
+_KEPT_BUILT = 64  # about 1 MB each
 
 
 class District:

@@ -34,7 +34,7 @@ class KeywordIndex:
     """
 
     def __init__(self, keys: Keys = (), ids: Keys = (), lengths: Keys = ()) -> None:
-        keys, lengths = np.asarray(keys, int), np.asarray(lengths, int)
+        keys, lengths = np.asarray(keys, np.int32), np.asarray(lengths, int)
         self._unsorted = ids, keys, lengths
         self._count, self._total_length = len(keys), len(ids)
         self._lengths = np.zeros(keys.max(initial=0) + 1, np.int32)

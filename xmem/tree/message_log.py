@@ -3,11 +3,10 @@
 import json
 from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Iterable, Mapping, MutableMapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cached_property
-from itertools import chain
 from time import time
 from typing import Any, get_args
 
@@ -19,15 +18,14 @@ from xmem.nodes import Branch, Episode, Message, Passage, Role, Span, Tombstone
 from xmem.pasted import without_recalled
 from xmem.storage.columns import Columns
 from xmem.text import GAP, blank, keywords, one_line
-from xmem.tree.by_key import Groups, KeyMap, marked
+from xmem.tree.by_key import KeyMap, homes, marked, put_or_delete
 from xmem.tree.changes import Changes, LastKeys
 from xmem.tree.keywords import KeywordIndex
+from xmem.tree.order import Runs, Thread, Threads
 from xmem.tree.table import SPAN, Column, Table
 from xmem.tree.vectors import VectorIndex, Vectors
 from xmem.where import Conditions
 
-Thread = tuple[str | None, str | None]
-"""A session and a branch."""
 UNNAMED = "User"
 _CLOCK_SKEW = 86400
 _LATELY = 6
@@ -38,7 +36,11 @@ SESSION = Column(("session",), hash, np.int64)
 ROLE = Column(("role",), hash, np.int64)
 TIME = Column(("time",), datetime.timestamp, np.float64, -np.inf)
 DAY = Column(("time",), datetime.toordinal)
-_THREAD = Column(("session", "branch", "kind"), lambda *at: 0 if at[2] else hash(at), np.int64)
+_USER = Column(
+    ("name", "role"),
+    lambda name, role: hash(folded(name)) if name and role == "user" else 0,
+    np.int64,
+)
 
 
 def folded(name: str) -> str:
@@ -56,43 +58,9 @@ def only_user(speakers: Iterable[tuple[str, str]]) -> str | None:
     return next(iter(found.values())) if len(found) == 1 else None
 
 
-def thread(message: Message) -> Thread:
-    return message.session, message.branch
-
-
 def gap(first: Message, second: Message) -> float:
     """In seconds."""
     return abs(first.time.timestamp() - second.time.timestamp())
-
-
-class Threads:
-    """The messages that were said, each linked to its neighbours in its session and branch."""
-
-    def __init__(self, messages: Table[Message]) -> None:
-        threads = messages.array(_THREAD)
-        said = np.flatnonzero(threads)
-        said = said[np.argsort(threads[said], kind="stable")]
-        goes_on = np.diff(threads[said]) == 0
-        self.before = KeyMap(said[1:][goes_on], said[:-1][goes_on])
-        self.after = KeyMap(said[:-1][goes_on], said[1:][goes_on])
-        self._messages, self._ends = messages, said[self.after.at(said) == 0]
-
-    @cached_property
-    def last_of(self) -> dict[Thread, int]:
-        field = self._messages.field
-        return {(field(k, "session"), field(k, "branch")): k for k in sorted(self._ends.tolist())}
-
-    def append(self, message: Message) -> None:
-        if last := self.last_of.get(thread(message)):
-            self.before[message.key], self.after[last] = last, message.key
-        self.last_of[thread(message)] = message.key
-
-    def remove(self, message: Message) -> None:
-        last_of = self.last_of
-        before, after = self.before.pop(message.key, None), self.after.pop(message.key, None)
-        _set(*((self.before, after) if after else (last_of, thread(message))), before)
-        if before:
-            _set(self.after, before, after)
 
 
 class MessageLog:
@@ -130,10 +98,8 @@ class MessageLog:
         return Counter(filter(None, map(who.__getitem__, np.argsort(keys, kind="stable").tolist())))
 
     @cached_property
-    def passages_of(self) -> Groups:
-        """By message. They have consecutive keys."""
-        messages = self.passages.array(SPAN)[:, 0]
-        return Groups(messages[keys := np.flatnonzero(messages)], keys)
+    def passages_of(self) -> Runs:
+        return Runs(self.passages)
 
     @cached_property
     def episode_of(self) -> KeyMap:
@@ -164,13 +130,16 @@ class MessageLog:
     def quote(self, span: Span) -> str:
         return self.text(span.message)[span.start : span.end]
 
-    def message_of(self, passage: int) -> Message:
-        return self.messages[self.passages[passage].span.message]
+    def passage_text(self, passage: int) -> str:
+        return self.quote(Span(*self.passages.array(SPAN)[passage].tolist()))
 
-    def passages_in(self, span: Span) -> list[int]:
-        own = self.passages_of[span.message]
-        first = bisect_right(own, span.start, key=lambda key: self.passages[key].span.end)
-        return own[first : bisect_left(own, span.end, key=lambda k: self.passages[k].span.start)]
+    def message_of(self, passage: int) -> Message:
+        return self.messages[self.passages.array(SPAN).item(passage, 0)]
+
+    def passages_in(self, span: Span) -> range:
+        own, spans = self.passages_of[span.message], self.passages.array(SPAN)
+        first = bisect_right(own, span.start, key=lambda key: spans.item(key, 2))
+        return own[first : bisect_left(own, span.end, key=lambda key: spans.item(key, 1))]
 
     def has_forgotten(self, id: str) -> bool:
         """Whether all or some of the text of the message with this id was forgotten."""
@@ -216,9 +185,11 @@ class MessageLog:
     def is_to_people(self, message: Message) -> bool:
         """Whether another named user has spoken lately, in any session. It looks back only, so
         single and bulk adds agree."""
-        lately = filter(None, map(self.messages.get, range(message.key - _LATELY, message.key)))
-        others = (each.name for each in lately if each.role == "user" and each.name)
-        return any(folded(name) != folded(message.name or name) for name in others)
+        users, lately = (
+            self.messages.array(_USER),
+            slice(max(message.key - _LATELY, 0), message.key),
+        )
+        return bool(message.name and {*users[lately].tolist()} - {0, hash(folded(message.name))})
 
     def append(self, messages: Sequence[Message]) -> list[Message]:
         """Add those whose ids are new, and return them with their keys."""
@@ -259,7 +230,7 @@ class MessageLog:
         del self.key_of[message.id]
         self.episode_of.pop(key, None)
         if who := _who(message.name, message.role, message.kind):
-            _set(self.speakers, who, self.speakers[who] - 1 or None)
+            put_or_delete(self.speakers, who, self.speakers[who] - 1 or None)
         if not message.kind:
             self._threads.remove(message)
         self._unmake("_latest", "_by_metadata")
@@ -286,15 +257,14 @@ class MessageLog:
 
     def remove_passages(self, message: int) -> None:
         self._changes.removes = True
-        keys, self.passages_of[message] = self.passages_of[message], []
-        for key in keys:
+        for key in self.passages_of.pop(message):
             self.keywords.remove(key, keywords(self.quote(self.passages.pop(key).span)))
             self.vectors.remove(key)
 
     def put_episode(self, episode: Episode) -> None:
         """An episode with no messages is removed."""
         self.episode_of.put(episode.messages, episode.key)
-        _set(self.episodes, episode.key, episode if episode.messages else None)
+        put_or_delete(self.episodes, episode.key, episode if episode.messages else None)
 
     def touch_episode(self, message: int) -> None:
         """Have the summary of the message's episode written again."""
@@ -323,11 +293,6 @@ class MessageLog:
     def _unmake(self, *maps: str) -> None:
         for name in maps:
             vars(self).pop(name, None)
-
-
-def homes(keys: np.ndarray, members: Sequence[Sequence[int]]) -> KeyMap:
-    """From each member to the key of the node that has it."""
-    return KeyMap(np.fromiter(chain.from_iterable(members), int), keys.repeat([*map(len, members)]))
 
 
 def _who(name: str | None, role: str, kind: str | None) -> tuple[str, str] | None:
@@ -375,10 +340,3 @@ def _difference(stored: Message, given: Message) -> str | None:
     if given.role != stored.role:
         return "another role"
     return "another speaker" if given.speaker != stored.speaker else None
-
-
-def _set(links: MutableMapping[Any, Any], key: Any, value: Any) -> None:
-    if value is None:
-        del links[key]
-    else:
-        links[key] = value

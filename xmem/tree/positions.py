@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from xmem.nodes import Episode, Message, Passage, Semantic
+from xmem.nodes import Episode, Message, Passage, Semantic, Span
 from xmem.tree.by_key import marked, with_room
 from xmem.tree.changes import Changes
 from xmem.tree.message_log import SPEAKER, TIME, MessageLog
@@ -65,33 +65,27 @@ class Positions:
         passages, rows = log.passages.array(SPAN), self._semantics.array(SPAN)
         due = log.messages.array(TIME) > -np.inf
         if old:
-            # A message's neighbours link to it, and theirs tell whether those are in a dialogue.
+            # A message's neighbours link to it.
             keys = np.array(list(self._behind))
             due &= marked([*keys, *log.before.at(keys), *log.after.at(keys)], len(due))
-        empty = [np.zeros(0, kind) for kind in (int, int, bool, int, int, int)]
+        empty = [np.zeros(0, kind) for kind in ("i4", "i4", bool, "i4", "i4", "i4")]
         sizes = [len(passages)] * 4 + [len(rows)] * 2
         made = Arrays(*(with_room(a, n)[:n] for a, n in zip(old or empty, sizes, strict=True)))
-        messages = np.flatnonzero(due)
-        due[log.before.at(messages)] = due[log.after.at(messages)] = True
-        due[0] = False
-        keys = np.flatnonzero(due[passages[:, 0]])
-        first, last = np.zeros((2, len(due)), int)
-        first[passages[keys[::-1], 0]], last[passages[keys, 0]] = keys[::-1], keys
-        keys = keys[marked(messages, len(due))[passages[keys, 0]]]
-        self._link(made, keys, first, last)
-        self._place(made, keys, marked(messages, len(due)), first, last)
+        self._link(made, np.flatnonzero(due[passages[:, 0]]))
+        self._place(made, due)
         return made
 
-    def _link(self, made: Arrays, keys: np.ndarray, first: np.ndarray, last: np.ndarray) -> None:
+    def _link(self, made: Arrays, keys: np.ndarray) -> None:
+        first, last = self._log.passages_of.first.at, self._log.passages_of.last.at
         own = self._log.passages.array(SPAN)[keys, 0]
         made.before[keys], made.after[keys], made.goes_on[keys] = keys - 1, keys + 1, True
-        made.siblings[keys] = last[own] - first[own] + 1
-        messages = own[keys == first[own]]
+        made.siblings[keys] = last(own) - first(own) + 1
+        messages = own[keys == first(own)]
         earlier, later = self._log.before.at(messages), self._log.after.at(messages)
         follows, goes_on = self._follows(earlier, messages)
-        made.before[first[messages]] = before = last[earlier] * follows
-        made.goes_on[first[messages]] = goes_on & (before > 0)
-        made.after[last[messages]] = first[later] * self._follows(messages, later)[0]
+        made.before[first(messages)] = before = last(earlier) * follows
+        made.goes_on[first(messages)] = goes_on & (before > 0)
+        made.after[last(messages)] = first(later) * self._follows(messages, later)[0]
 
     def _follows(self, earlier: np.ndarray, later: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Whether each pair is of one talk, and whether it was said in one go.
@@ -125,23 +119,10 @@ class Positions:
             return False
         return not self._log.messages.field(message, "tool_calls")
 
-    def _place(
-        self, made: Arrays, keys: np.ndarray, due: np.ndarray, first: np.ndarray, last: np.ndarray
-    ) -> None:
-        passages, spans = self._log.passages.array(SPAN), self._semantics.array(SPAN)
+    def _place(self, made: Arrays, due: np.ndarray) -> None:
+        log, spans = self._log, self._semantics.array(SPAN)
         rows = np.flatnonzero(due[spans[:, 0]])
-        own = spans[rows, 0]
-        made.home[rows] = made.end[rows] = first[own]
-        if len(rows := rows[last[own] > first[own]]):
-            keys = keys[np.argsort(passages[keys, 0], kind="stable")]
-            home = _at(passages[keys], 2).searchsorted(_at(spans[rows], 1), "right")
-            end = _at(passages[keys], 1).searchsorted(_at(spans[rows], 2)) - 1
-            own = spans[rows, 0]
-            for places, found in ((made.home, home), (made.end, end)):
-                near = keys[found.clip(0, len(keys) - 1)]
-                places[rows] = np.where(passages[near, 0] == own, near, last[own])
-
-
-def _at(spans: np.ndarray, side: int) -> np.ndarray:
-    """Numbers that sort by the message, and then by the start (1) or the end (2)."""
-    return spans[:, 0].astype(np.int64) << 32 | spans[:, side]
+        made.home[rows] = made.end[rows] = last = log.passages_of.last.at(spans[rows, 0])
+        for row in rows[made.siblings[last] > 1].tolist():
+            if inside := log.passages_in(Span(*spans[row].tolist())):
+                made.home[row], made.end[row] = inside[0], inside[-1]

@@ -8,10 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from xmem.nodes import Growth, Theme
-from xmem.tree.by_key import KeyMap
+from xmem.tree.by_key import KeyMap, homes
 from xmem.tree.changes import Changes, LastKeys
 from xmem.tree.districts import Districts, centres
-from xmem.tree.message_log import homes
 from xmem.tree.semantic_graph import SemanticGraph
 from xmem.tree.table import Column, Table
 from xmem.tree.topics import Topics

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from xmem.nodes import Episode, Message
 from xmem.settings import EpisodeSettings
-from xmem.tree.message_log import Thread, thread
+from xmem.tree.order import Thread, thread
 from xmem.tree.tree import Tree
 
 # Messages earn calls: 1/4 + 1/20 = 0.3 each. A call is made only once it has been earned.
