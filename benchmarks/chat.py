@@ -113,6 +113,14 @@ def messages(count: int, seed: int = 0) -> list[dict[str, str]]:
 
 def questions(count: int, wanted: int, seed: int = 0) -> list[str]:
     """Up to `wanted` distinct questions on what is told in `messages(count, seed)`."""
-    asked = dict.fromkeys(question for _, question in islice(_Chat(seed).turns(), count))
-    found = [question for question in asked if question]
+    found = list(answers(count, seed))
     return random.Random(seed).sample(found, min(wanted, len(found)))
+
+
+def answers(count: int, seed: int = 0) -> dict[str, list[str]]:
+    """By question, the ids of the messages that answer it."""
+    found: dict[str, list[str]] = {}
+    for message, question in islice(_Chat(seed).turns(), count):
+        if question:
+            found.setdefault(question, []).append(message["id"])
+    return found

@@ -64,10 +64,6 @@ def verbs(work: Workload) -> Samples:
         }
 
 
-def review(work: Workload) -> Samples:
-    return {"review": _runs(lambda _: _on(work.folder / STORE, "review"), range(5))}
-
-
 def start(work: Workload) -> Samples:
     def imported(command: Callable[..., str], *arguments: object) -> set[str]:
         lines = command(*arguments, PYTHONPROFILEIMPORTTIME="1").splitlines()

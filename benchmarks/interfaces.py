@@ -11,7 +11,7 @@ import subprocess
 import time
 from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -25,7 +25,7 @@ from workload import ACTOR, HITS, Message, Workload
 import xmem
 from xmem.serve.verbs import VERBS
 
-_ROUNDS = 30
+_ROUNDS = 20
 _SMALL = "small"
 """An actor for the verbs that go through a whole memory, whose own time would hide all else."""
 _ABSENT = object()
@@ -57,8 +57,9 @@ async def _async(folder: Path) -> AsyncIterator[Call]:
         yield _calling(vault)
 
 
-@asynccontextmanager
-async def _http(folder: Path) -> AsyncIterator[Call]:
+@contextmanager
+def connected(folder: Path) -> Iterator[Any]:
+    """The vault in a folder, through a server of its own."""
     command = [XMEM, "serve", "--vault", folder / FILE, "--port", "0"]
     with (
         (folder / "log").open("w") as log,
@@ -69,9 +70,15 @@ async def _http(folder: Path) -> AsyncIterator[Call]:
             if not (link := next(filter(None, links), None)):
                 raise RuntimeError(f"xmem serve didn't start: {(folder / 'log').read_text()}")
             with xmem.connect(link[1], link[2]) as vault:
-                yield _calling(vault, is_remote=True)
+                yield vault
         finally:
             server.terminate()
+
+
+@asynccontextmanager
+async def _http(folder: Path) -> AsyncIterator[Call]:
+    with connected(folder) as vault:
+        yield _calling(vault, is_remote=True)
 
 
 @asynccontextmanager

@@ -1,13 +1,17 @@
 """Measurements of xmem through the library, with default settings and models."""
 
+import gc
 import resource
 import shutil
+import sqlite3
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
+import chat
 import numpy as np
 import psutil
 from timing import Samples, each, inside, once
@@ -18,6 +22,8 @@ from xmem.hierarchy import pipeline
 from xmem.models.classifier import Utterance, built_in_classifier
 from xmem.models.embedder import SentenceEmbedder
 from xmem.models.entailment import CrossEncoderEntailment
+from xmem.storage.schema import TABLES
+from xmem.tree import vectors
 
 STORE, FILE = "xmem", "memory.db"
 _MB = 1e6
@@ -54,7 +60,7 @@ def build(work: Workload) -> Samples:
             seconds = once(memory.add, stored)
         if not upkeep:
             raise RuntimeError("The build called none of the functions that count as theme upkeep.")
-        peak, semantics = _peak_mb(), len(memory.semantics(history=True))
+        peak, semantics = _peak_mb(), memory.page("semantic", limit=0, history=True).total
     return {
         "build": [seconds],
         "bulk add, per message": [seconds / work.size],
@@ -65,22 +71,65 @@ def build(work: Workload) -> Samples:
     }
 
 
-def vectors_and_semantics(work: Workload) -> tuple[np.ndarray, list[str]]:
-    """The vector of each message, which is one passage, and the text of each semantic."""
-    with opened(work.folder / STORE) as memory:
-        texts = [item.text for item in memory.semantics(history=True)]
-        with memory._spaces.own.reading() as tree:
-            keys = [tree.log.passages_of[tree.log.key_of[each["id"]]][0] for each in work.stored]
-            return np.array(tree.log.vectors.vectors(keys), np.float32), texts
+def message_vectors(work: Workload) -> np.ndarray:
+    """Each message is one passage."""
+    with opened(work.folder / STORE) as memory, memory._spaces.own.reading() as tree:
+        keys = [tree.log.passages_of[tree.log.key_of[each["id"]]][0] for each in work.stored]
+        return tree.log.vectors.vectors(keys)
 
 
 def search(work: Workload) -> Samples:
     with opened(work.folder / STORE) as memory:
         ungated = partial(memory.recall, gate=False)
         return {
-            "search": each(partial(memory.search, k=HITS), work.questions, least=30),
+            "search": each(partial(memory.search, k=HITS), work.questions, least=100),
             "recall, no gate": each(ungated, work.other_questions, least=20, box=2),
         }
+
+
+def approximate(work: Workload) -> Samples:
+    """How often a message that answers is among the hits, with and without an approximate index."""
+    answers, questions = chat.answers(work.size), [*work.questions, *work.other_questions]
+    with opened(work.folder / STORE) as memory:
+
+        def hits(question: str) -> set[str]:
+            return {item.id for item in memory.search(question, k=HITS)}
+
+        def recall(found: list[set[str]]) -> list[float]:
+            pairs = zip(questions, found, strict=True)
+            return [100 * np.mean([not ids.isdisjoint(answers[asked]) for asked, ids in pairs])]
+
+        with patch.object(vectors, "APPROXIMATE_FROM", sys.maxsize):
+            exact = list(map(hits, questions))
+        building = max(each(hits, questions[:40], least=40))
+        near = list(map(hits, questions))
+    shared = np.mean([len(ours & theirs) for ours, theirs in zip(near, exact, strict=True)])
+    return {
+        "recall in the top 20, %": recall(near),
+        "the same with exact search, %": recall(exact),
+        "hits that exact search gives too, %": [100 * shared / HITS],
+        "the search that builds the approximate index": [building],
+    }
+
+
+def drop(work: Workload) -> Samples:
+    """Of scopes with ten messages, beside the one large space."""
+    said, found = work.stored[:10], {"end_session": [], "drop": []}
+    with work.scratch(STORE) as folder, xmem.open(folder / FILE, **warm_models()) as vault:
+        for _ in range(7):
+            vault.memory(ACTOR, session="scratch").add(said)
+            found["end_session"].append(once(vault.end_session, ACTOR, "scratch"))
+            vault.memory("guest").add(said)
+            found["drop"].append(once(vault.drop, "guest"))
+    return found
+
+
+def plain_read(work: Workload) -> Samples:
+    """With the collector off, as it is while xmem loads a space."""
+    gc.disable()
+    with closing(sqlite3.connect(work.folder / STORE / FILE)) as db:
+        queries = [f"SELECT * FROM {table.name}" for table in TABLES.values()]
+        return {"read all rows": [once(lambda: [db.execute(each).fetchall() for each in queries])]}
 
 
 def ask(work: Workload) -> Samples:

@@ -5,7 +5,7 @@
 Each client sends its next request as soon as it has a reply, for any actor and to either server.
 Actors say the lines of the bundled chat. Each message holds its own id, which names its actor, so
 any reply shows whether it holds another's words or forgotten ones. The exit status is 1 if a
-promise was broken.
+promise was broken. To measure another commit, put its checkout first on PYTHONPATH.
 """
 
 import argparse
@@ -81,6 +81,10 @@ class Run:
             status = reply.status_code
         except httpx.TransportError as error:
             status = type(error).__name__
+        if status == 503 and "busy" in reply.text:
+            self.seconds[f"{verb} (refused)"].append(time.monotonic() - began)
+            await asyncio.sleep(float(reply.headers["Retry-After"]))
+            return None
         if status not in (200, 403, 404):
             self.failures.append((verb, status, began, time.monotonic()))
             await asyncio.sleep(0.5)
@@ -182,7 +186,7 @@ def connection():
 @contextmanager
 def server(vault, log):
     code = "import sys, xmem.cli; sys.exit(xmem.cli.main())"
-    command = [sys.executable, "-c", code, "serve", "--vault", vault, "--port", "0"]
+    command = [sys.executable, "-P", "-c", code, "serve", "--vault", vault, "--port", "0"]
     with (
         log.open("w") as errors,
         subprocess.Popen(command, stdout=subprocess.PIPE, stderr=errors, text=True) as process,
@@ -217,6 +221,7 @@ async def measure(run, database, processes, options):
     verbs = {verb: percentiles(times) for verb, times in sorted(run.seconds.items())}
     await asyncio.gather(run.audit(0), run.audit(1))
 
+    served = sum(each["count"] for verb, each in verbs.items() if "refused" not in verb)
     excused = Counter()
     for verb, status, sent, ended in run.failures:
         if status == 503 and sent < healthy and ended > stopped:
@@ -232,7 +237,7 @@ async def measure(run, database, processes, options):
         "clients": options.clients,
         "actors": options.actors,
         "seconds": round(seconds, 1),
-        "requests_per_second": round(sum(each["count"] for each in verbs.values()) / seconds, 1),
+        "requests_per_second": round(served / seconds, 1),
         "messages_kept": sum(len(actor.kept) for actor in run.actors),
         "messages_forgotten": sum(len(actor.forgotten) for actor in run.actors),
         "restart_seconds": round(back - stopped, 2),

@@ -5,7 +5,6 @@ each would take hours. What is timed is their own work, on a store of the full s
 """
 
 import hashlib
-import json
 import logging
 import os
 import shutil
@@ -18,7 +17,6 @@ from datetime import UTC, datetime
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from random import Random
 from statistics import median
 from types import SimpleNamespace
 from typing import Any
@@ -26,6 +24,7 @@ from unittest.mock import patch
 
 import library
 import numpy as np
+from tables import INT8
 from timing import Samples, each, inside, once
 from workload import ACTOR, ASKED, HITS, Message, Workload
 
@@ -35,19 +34,17 @@ from xmem.models.reader import DEFAULT_READER, Seq2SeqReader
 STORE = "peers"
 _MEM0_STORES = {"qdrant": {}, "faiss": {"distance_strategy": "cosine"}}
 _DIMENSIONS = 384
-_SAMPLE = 300
-_BULK_SECONDS = 5
+_SAMPLE = 200
+_BULK_SECONDS = 3
 _FILL_BATCH = 5000
 
 
 def fill(work: Workload) -> Samples:
-    vectors, semantics = library.vectors_and_semantics(work)
+    vectors = library.message_vectors(work)
     folder, stored = work.folder / STORE, work.stored
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
     np.save(folder / "vectors.npy", vectors)
-    sample = Random(0).sample(semantics, min(_SAMPLE, len(semantics)))
-    (folder / "semantics.json").write_text(json.dumps(sample), "utf-8")
     for name in _MEM0_STORES:
         with _mem0(name, folder / name) as (memory, _):
             store = memory.vector_store
@@ -108,8 +105,13 @@ def _mem0(store: str, folder: Path) -> Iterator[tuple[Any, float]]:
     connect.assert_not_called()
 
 
+def _in_both_precisions(measure: Callable[[bool], Samples]) -> Samples:
+    """A peer's figures with its own embedder, and then with xmem's."""
+    return measure(False) | {name + INT8: times for name, times in measure(True).items()}
+
+
 def mem0(store: str, work: Workload) -> Samples:
-    later = work.later()
+    later, embedder = work.later(), library.warm_embedder()
     with work.scratch(f"{STORE}/{store}") as folder, _mem0(store, folder) as (memory, opening):
 
         def search(query: str) -> None:
@@ -125,15 +127,25 @@ def mem0(store: str, work: Workload) -> Samples:
             add(message)
             search(message["content"])
 
-        found = {
+        def in_int8(text: str, action: str) -> list[float]:
+            return embedder.embed([text], "query" if action == "search" else "passage")[0].tolist()
+
+        def measure(is_int8: bool) -> Samples:
+            if is_int8:
+                memory.embedding_model.embed = in_int8
+            found = {
+                "search": each(search, work.questions, least=4, box=2),
+                "single add": each(add, islice(later, _SAMPLE), least=2, box=1),
+            }
+            count = min(max(round(_BULK_SECONDS / median(found["single add"])), 2), _SAMPLE)
+            return found | {
+                "bulk add, per message": [once(add, *islice(later, count)) / count],
+                "add, then recall": each(turn, islice(later, 100), least=2, box=1),
+            }
+
+        return {
             "open and search": [opening + once(search, work.other_questions[0])],
-            "search": each(search, work.questions, least=8),
-            "single add": each(add, islice(later, _SAMPLE), least=3, box=2),
-        }
-        count = min(max(round(_BULK_SECONDS / median(found["single add"])), 2), _SAMPLE)
-        return found | {
-            "bulk add, per message": [once(add, *islice(later, count)) / count],
-            "add, then recall": each(turn, later, least=3, box=2),
+            **_in_both_precisions(measure),
             "forget": each(memory.delete, map(_mem0_id, work.victims()), least=2, box=1),
         }
 
@@ -146,18 +158,13 @@ def _plain_embedder() -> Any:
     return model
 
 
-def load_embedder(work: Workload) -> Samples:
-    return {"load the embedder": [once(_plain_embedder)]}
-
-
 def floor(work: Workload) -> Samples:
-    """Bare sentence-transformers, a flat FAISS index and bm25s, fused by reciprocal rank."""
+    """A bare embedder, a flat FAISS index and bm25s, fused by reciprocal rank."""
     import bm25s
     import faiss
     import Stemmer
 
-    model = _plain_embedder()
-    encode = partial(model.encode, normalize_embeddings=True, show_progress_bar=False)
+    model, ours = _plain_embedder(), library.warm_embedder()
     stemmer = Stemmer.Stemmer("english")
     tokenize = partial(bm25s.tokenize, stemmer=stemmer, show_progress=False)
     texts = [message["content"] for message in work.stored]
@@ -168,8 +175,12 @@ def floor(work: Workload) -> Samples:
         dense.add(vectors)
         words.index(tokenize(texts), show_progress=False)
 
-    def search(query: str) -> list[str]:
-        near = dense.search(encode([f"query: {query}"]), HITS)[1][0]
+    def plain(texts: list[str], kind: str) -> np.ndarray:
+        prompted = [f"{kind}: {text}" for text in texts]
+        return model.encode(prompted, normalize_embeddings=True, show_progress_bar=False)
+
+    def search(embed: Callable[..., np.ndarray], query: str) -> list[str]:
+        near = dense.search(embed([query], "query"), HITS)[1][0]
         alike = words.retrieve(tokenize(query, return_ids=False), k=HITS, show_progress=False)[0][0]
         scores: dict[int, float] = {}
         for ranking in (near, alike):
@@ -177,16 +188,17 @@ def floor(work: Workload) -> Samples:
                 scores[row] = scores.get(row, 0) + 1 / (60 + rank)
         return [texts[row] for row in sorted(scores, key=scores.__getitem__, reverse=True)[:HITS]]
 
-    def per_text(sample: list[str]) -> float:
-        return once(encode, [f"passage: {text}" for text in sample]) / len(sample)
+    def measure(is_int8: bool) -> Samples:
+        embed = ours.embed if is_int8 else plain
+        return {
+            "search": each(partial(search, embed), work.questions, least=30, box=2),
+            "bulk add, per message": [
+                indexing + once(embed, texts[-_SAMPLE:], "passage") / _SAMPLE
+            ],
+        }
 
     indexing = once(index) / work.size
-    semantics = json.loads((work.folder / STORE / "semantics.json").read_text("utf-8"))
-    return {
-        "search": each(search, work.questions, least=30),
-        "bulk add, per message": [indexing + per_text(texts[-_SAMPLE:])],
-        "embed, per semantic": [per_text(semantics)],
-    }
+    return _in_both_precisions(measure)
 
 
 def flat(work: Workload) -> Samples:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
-from tables import FLOOR, MEM0, MEM0_FAISS, XMEM, Figures
+from tables import FLOOR, INT8, MEM0, MEM0_FAISS, XMEM, Figures
 
 _PANELS = (
     *("bulk add, per message", "single add", "search"),
@@ -24,7 +24,8 @@ def draw(figures: Figures, path: Path) -> None:
     for axes, name in zip(figure.subplots(2, 3).flat, _PANELS, strict=True):
         axes.set(title=name.capitalize(), xscale="log", yscale="log")
         for side, (colour, style) in _STYLES.items():
-            found = {size: figures[str(size)].get(side, {}).get(name) for size in sizes}
+            own = {size: figures[str(size)].get(side, {}) for size in sizes}
+            found = {size: of.get(name + INT8) or of.get(name) for size, of in own.items()}
             if points := {size: each["median"] * 1000 for size, each in found.items() if each}:
                 (lines[side],) = axes.plot(list(points), list(points.values()), style, c=colour)
         low, high = axes.get_ylim()
@@ -35,7 +36,7 @@ def draw(figures: Figures, path: Path) -> None:
         for axis in (axes.xaxis, axes.yaxis):
             axis.set_minor_formatter(NullFormatter())
         axes.grid(alpha=0.3)
-    figure.supxlabel("Messages stored")
+    figure.supxlabel("Messages stored. All add and search with the same int8 embedder.")
     figure.supylabel("Median milliseconds; lower is better")
     figure.legend(lines.values(), lines, loc="outside upper center", ncols=4, frameon=False)
     figure.savefig(path, dpi=110)

@@ -28,6 +28,7 @@ import interfaces
 import library
 import peers
 import psutil
+import sharing
 import tables
 from tables import COMMAND, FLAT, FLAT_GENERATE, FLOOR, INTERFACES, MEM0, MEM0_FAISS, XMEM
 from timing import Samples, summary
@@ -59,21 +60,24 @@ STAGES = {
     "models": [],
     "build": [],
     "search": [Measurement(XMEM, library.search)],
-    "write": [Measurement(XMEM, library.write)],
+    "mem0-faiss": [Measurement(MEM0_FAISS, partial(peers.mem0, "faiss"))],
+    "approximate": [Measurement(XMEM, library.approximate)],
+    "write": [Measurement(XMEM, library.write), Measurement(XMEM, library.drop)],
+    "turns": [Measurement(XMEM, sharing.turns)],
     "mem0": [Measurement(MEM0, partial(peers.mem0, "qdrant"))],
     "floor": [Measurement(FLOOR, peers.floor)],
     "open": [
         Measurement(XMEM, library.load_embedder, every_size=False, processes=3),
-        Measurement(FLOOR, peers.load_embedder, every_size=False, processes=3),
-        Measurement(XMEM, library.open_warm),
-        Measurement(XMEM, library.open_cold, processes=2),
+        Measurement(FLOOR, library.plain_read, processes=3),
+        Measurement(XMEM, library.open_warm, processes=3),
+        Measurement(XMEM, library.open_cold, processes=3),
     ],
     "ask": [
         Measurement(XMEM, library.ask),
         Measurement(FLAT, peers.flat, every_size=False),
         Measurement(FLAT_GENERATE, peers.flat_on_generate, every_size=False),
     ],
-    "mem0-faiss": [Measurement(MEM0_FAISS, partial(peers.mem0, "faiss"))],
+    "clients": [Measurement(INTERFACES, sharing.asking, every_size=False)],
     "commands": [
         Measurement(COMMAND, command_line.start, every_size=False),
         Measurement(COMMAND, command_line.bulk_add, every_size=False),
@@ -81,7 +85,7 @@ STAGES = {
     ],
     "interfaces": [Measurement(INTERFACES, interfaces.overheads, every_size=False)],
     "demo": [Measurement(COMMAND, command_line.demo, every_size=False)],
-    "review": [Measurement(XMEM, library.review), Measurement(COMMAND, command_line.review)],
+    "review": [Measurement(XMEM, library.review)],
 }
 _NEED_FILL = ("mem0", "mem0-faiss", "floor")
 

@@ -1,29 +1,37 @@
 """The speed targets, and all figures, as Markdown tables."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
-from math import log10
+from itertools import pairwise, product
 from typing import Any, NamedTuple
 
 Figures = dict[str, dict[str, dict[str, dict[str, Any]]]]
 """Summaries by size, side and name."""
 
-XMEM, COMMAND, INTERFACES = "xmem", "xmem's command", "xmem's servers"
+XMEM, COMMAND, INTERFACES = "xmem", "xmem's command", "xmem's interfaces"
 MEM0, MEM0_FAISS = "mem0, extraction off", "mem0 on FAISS, extraction off"
 FLOOR, FLAT, FLAT_GENERATE = "floor", "flat", "flat on plain generate"
+INT8 = ", in int8"
+"""Ends the name of a peer's figure with xmem's embedder in place of its own."""
 NOTES = [
-    "mem0 has telemetry and extraction off, its own embedder with xmem's model, its history in "
-    "memory, and its local Qdrant or FAISS store on disk. Without its extras it has no keyword "
-    "search. Its FAISS store is set against a target only where it is the quicker.",
-    "The floor is bare sentence-transformers, a flat FAISS index and bm25s, all in memory.",
-    "The peers' stores are filled with the vectors in xmem's vault. mem0's bulk rate is that of "
-    "one call with up to 300 more messages, and xmem's that of the whole build. The floor's "
-    "embedding rates are those of a sample of 300.",
+    "mem0 has telemetry and extraction off, its history in memory, and its local Qdrant or FAISS "
+    "store on disk. Without its extras it has no keyword search.",
+    "The floor is a bare embedder, a flat FAISS index and bm25s, all in memory.",
+    "The peers run xmem's embedding model in float32 on sentence-transformers, or, where a measure "
+    "says `in int8`, on xmem's own encoder.",
+    "The peers' stores are filled with the vectors in xmem's vault. Their bulk rate is that of one "
+    "call with up to 200 more messages, and xmem's that of the whole build.",
     "Times leave out a warm-up and the loading of models, except for the command's and those that "
     "say so. `add, then recall` has no gate, and for mem0 it is an add and a search.",
 ]
-_SEARCH_GAINS = {1000: 2, 100_000: 10}
-_MEMORY_MB = 1000
+_MEMORY_MB = 350
+_SCALING = {
+    "a turn of two processes, on SQLite": 3,
+    "a turn of two processes, on PostgreSQL": 3,
+    "end_session": 2,
+    "drop": 2,
+    "build": 13,
+}
+"""How many times as long each may take with ten times the messages."""
 _COUNTS = (
     "model libraries of import, --help and listing, count",
     "readers that search loads, count",
@@ -60,45 +68,36 @@ def rows(figures: Figures) -> Iterator[Row]:
     def get(size: int, side: str, name: str, statistic: str = "median") -> float | None:
         return figures[str(size)].get(side, {}).get(name, {}).get(statistic)
 
-    def beside(size: int, side: str, name: str, most: float | None, by: str = "median") -> Row:
-        title = name if by == "median" else f"{name}, {by}"
-        return Row(title, size, get(size, XMEM, name, by), side, get(size, side, name, by), most)
-
-    def beside_mem0(name: str, most: dict[int, float], by: str = "median") -> Iterator[Row]:
-        for size in sizes:
-            usual, other = (beside(size, s, name, most.get(size), by) for s in (MEM0, MEM0_FAISS))
-            yield usual
-            if other.theirs and (not usual.theirs or other.theirs < usual.theirs):
-                yield other
-
-    yield from beside_mem0("bulk add, per message", dict.fromkeys(sizes, 1 / 2))
-    for statistic in ("median", "mean"):
-        yield from beside_mem0("single add", dict.fromkeys(sizes, 1.5), statistic)
-    yield from beside_mem0("search", {size: 1 / gain for size, gain in _SEARCH_GAINS.items()})
-    yield from (beside(size, FLOOR, "search", 2) for size in sizes)
-    for statistic in ("median", "p95"):
-        yield from beside_mem0("add, then recall", {}, statistic)
-    yield beside(small, FLAT, "ask", 1 / 2, "mean")
-    yield beside(small, FLAT_GENERATE, "ask", 1 / 5, "mean")
-    for size in sizes:
-        rate, count = get(size, FLOOR, "embed, per semantic"), get(size, XMEM, "semantics, count")
-        ours, plain = get(size, XMEM, "theme upkeep"), rate and count and rate * count
-        yield Row("theme upkeep", size, ours, "plain embedding of the semantics", plain, 0.1)
-    for fewer, more in pairwise(sizes):
-        ours, before = get(more, XMEM, "build"), get(fewer, XMEM, "build")
-        yield Row("build", more, ours, f"xmem at {fewer:,}", before, 13 ** log10(more / fewer))
-    for name in ("single add", "forget") if large > small else ():
-        yield Row(
-            name, large, get(large, XMEM, name), f"xmem at {small:,}", get(small, XMEM, name), 3
+    def row(
+        size: int, name: str, side: str, theirs: str, most: float | None, by: str = "median"
+    ) -> Row:
+        against = side + theirs.removeprefix(name) if theirs.startswith(name) else theirs
+        return Row(
+            name, size, get(size, XMEM, name, by), against, get(size, side, theirs, by), most
         )
-    for name in ("resident beyond the models, MB", "peak beyond the models, MB"):
-        yield Row(name, large, get(large, XMEM, name), "the limit", _MEMORY_MB, 1)
-    name = "open and search, embedder's load included"
-    for side, against in ((FLOOR, "sentence-transformers' load"), (XMEM, "its embedder's load")):
-        theirs = get(small, side, "load the embedder")
-        yield Row(name, large, get(large, XMEM, name), against, theirs, 2)
+
+    for size in sizes:
+        yield row(size, "search", MEM0_FAISS, "search" + INT8, 1 if size == large else None)
+        yield row(size, "search", MEM0_FAISS, "search", 1 / 2)
+        yield row(size, "search", FLOOR, "search" + INT8, None)
+        yield row(size, "the same with exact search, %", XMEM, "recall in the top 20, %", 1.01)
+        for name in ("bulk add, per message", "single add", "add, then recall"):
+            yield row(size, name, MEM0, name + INT8, None)
+            yield row(size, name, MEM0, name, 1 / 3 if name.startswith("bulk") else None)
+        yield row(size, "open and search", FLOOR, "read all rows", 2)
+        yield row(size, "review", XMEM, "build", 1 / 10)
+    for (fewer, more), (name, most) in product(pairwise(sizes), _SCALING.items()):
+        bound = most if more == 10 * fewer else None
+        yield Row(name, more, get(more, XMEM, name), f"at {fewer:,}", get(fewer, XMEM, name), bound)
+    yield row(small, "ask", FLAT, "ask", 1 / 2, "mean")
+    yield row(small, "ask", FLAT_GENERATE, "ask", 1 / 5, "mean")
+    many, one = (get(small, INTERFACES, f"between answers, to {n} at once") for n in (16, 1))
+    yield Row("between answers, to 16 at once", small, many, "to 1", one, 1 / 1.5)
+    name = "resident beyond the models, MB"
+    yield Row(name, large, get(large, XMEM, name), "the limit", _MEMORY_MB, 1)
+    name, loading = "open and search, embedder's load included", "load the embedder"
+    yield Row(name, large, get(large, XMEM, name), loading, get(small, XMEM, loading), 1.5)
     yield from (Row(name, small, get(small, COMMAND, name), "none", 0, 1) for name in _COUNTS)
-    yield Row("models on a GPU, in batches", small, None, "", None, None)
 
 
 def targets(figures: Figures) -> str:
@@ -134,6 +133,8 @@ def page(results: dict[str, Any]) -> str:
 def _shown(name: str, value: float | None) -> str:
     if value is None:
         return ""
+    if name.endswith(", %"):
+        return f"{value:.1f}"
     if name.endswith((", MB", ", count")):
         return f"{value:,.0f}"
     if abs(value) >= 100:

@@ -55,9 +55,10 @@ def test_a_build_is_measured_and_gives_the_peers_each_message_s_vector(speed, mo
     monkeypatch.setattr(speed.library, "opened", lambda path, **_: opened(path, **models))
     work = speed.workload.Workload(100)
     built = speed.library.build(work)
-    vectors, semantics = speed.library.vectors_and_semantics(work)
-    assert built["semantics, count"] == [len(semantics)]
-    assert 130 < len(semantics) < 200  # no less work than real chat, with 1.3 a message
+    vectors = speed.library.message_vectors(work)
+    assert (
+        130 < built["semantics, count"][0] < 200
+    )  # no less work than real chat, with 1.3 a message
     own = embedder.embed([f"{m['name']}: {m['content']}" for m in work.stored], "passage")
     assert (own @ vectors.T).argmax(axis=1).tolist() == list(range(100))
 
@@ -71,18 +72,16 @@ def test_targets_are_met_missed_or_not_measured(speed, tmp_path):
     figures = {
         str(size): {
             t.XMEM: side(search=0.01, build=build),
-            t.MEM0: side(search=0.05),
-            t.MEM0_FAISS: side(search=on_faiss),
+            t.MEM0_FAISS: side(**{"search": on_faiss, "search" + t.INT8: on_faiss / 10}),
         }
-        for size, build, on_faiss in [(1000, 1, 0.015), (100_000, 160, 0.2)]
+        for size, build, on_faiss in [(10_000, 16, 0.015), (100_000, 160, 0.05)]
     }
     found = {(row.name, row.size, row.against): row.cells()[-3:] for row in t.rows(figures)}
-    assert found["search", 1000, t.MEM0] == ["0.2", "0.5", "met"]
-    assert found["search", 1000, t.MEM0_FAISS] == ["0.667", "0.5", "**missed**"]
-    assert found["search", 100_000, t.MEM0] == ["0.2", "0.1", "**missed**"]
-    assert ("search", 100_000, t.MEM0_FAISS) not in found
-    assert found["search", 1000, t.FLOOR] == ["", "", "not measured"]
-    assert found["build", 100_000, "xmem at 1,000"] == ["160", "169", "met"]
+    assert found["search", 10_000, t.MEM0_FAISS] == ["0.667", "0.5", "**missed**"]
+    assert found["search", 100_000, t.MEM0_FAISS] == ["0.2", "0.5", "met"]
+    assert found["search", 100_000, t.MEM0_FAISS + t.INT8] == ["2", "1", "**missed**"]
+    assert found["search", 10_000, t.FLOOR + t.INT8] == ["", "", "not measured"]
+    assert found["build", 100_000, "at 10,000"] == ["10", "13", "met"]
     assert "| build | xmem | 100,000 | 160 s | 160 s | 160 s | 1 |" in t.everything(figures)
     speed.plot.draw(figures, tmp_path / "speed.png")
     assert (tmp_path / "speed.png").read_bytes().startswith(b"\x89PNG")
