@@ -41,7 +41,11 @@ def turn(draw, number):
     on = number / 400 - draw.choice([0, 0, 0, 0.05])
     text, name = draw.choice(FORMS).format(**words), draw.choice(["Ana", "Ana", "Ben"])
     fields = {"session": draw.choice("aab"), "metadata": {"n": number % 2}}
-    return said(text, on, name=name, id=f"m{number}", **fields)
+    call = {"id": f"c{number}", "function": {"name": "look", "arguments": '{"at": "boat"}'}}
+    fields |= draw.choice(
+        [{}] * 5 + [{"content": "  "}, {"role": "assistant", "name": None, "tool_calls": [call]}]
+    )
+    return said(text, on, name=name, id=f"m{number}") | fields
 
 
 def write(memory, draw, number):

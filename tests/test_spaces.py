@@ -115,3 +115,18 @@ def test_the_collector_rests_during_a_load_and_is_put_back(vault, monkeypatch, w
         assert gc.isenabled() == was_on
     finally:
         gc.enable()
+
+
+def test_ctrl_c_in_a_first_search_spoils_no_later_one(vault, monkeypatch):
+    def interrupt(_):
+        raise KeyboardInterrupt
+
+    ana = vault.memory("ana")
+    ana.add(random_facts(5))
+    expected = ana.search("cello")
+    ana._spaces.own.unload()
+    with monkeypatch.context() as patch:
+        patch.setattr("xmem.tree.by_key.Groups.leading", interrupt)
+        with pytest.raises(KeyboardInterrupt):
+            ana.search("cello")
+    assert ana.search("cello") == expected

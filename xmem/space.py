@@ -125,6 +125,9 @@ class Space:
             try:
                 with _naming_damage(self.store):
                     yield self._current()
+            except (KeyboardInterrupt, MemoryError):
+                self._tree = self._mirror = None  # even a read may have an index half made
+                raise
             finally:
                 # A space that was never written to is not worth keeping.
                 tree = self._tree if self._version else None

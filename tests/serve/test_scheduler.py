@@ -43,13 +43,27 @@ def test_a_queue_that_is_too_long_refuses_at_once_but_not_another_actor(monkeypa
 
     async def run():
         turns, free = scheduler.Scheduler(1, max_wait=60), threading.Event()
-        for _ in range(8):  # each seems to take 25 seconds
-            await turns.call(int, "reader", ANA)
-        queued = await started(turns.call(lambda: free.wait(30), "reader", ANA) for _ in range(4))
+        # Each seems to take 25 seconds.
+        calls = [int] * 8 + [lambda: free.wait(30)] * 4
+        queued = (await started(turns.call(each, "reader", ANA) for each in calls))[8:]
         refused, other = await started(turns.call(int, "reader", each) for each in (ANA, BEN))
         assert refused.exception().headers == {"Retry-After": "15"}
         assert not other.done()
         free.set()
         assert await asyncio.gather(*queued, other) == [True] * 4 + [0]
+
+    asyncio.run(run())
+
+
+def test_others_slow_calls_get_no_actor_refused_when_there_is_room(monkeypatch):
+    monkeypatch.setattr(scheduler, "time", SimpleNamespace(monotonic=count(0, 500).__next__))
+
+    async def run():
+        turns, free = scheduler.Scheduler(1, max_wait=60), threading.Event()
+        for _ in range(8):
+            await turns.call(int, "writer", ANA)
+        burst = await started(turns.call(lambda: free.wait(30), "writer", BEN) for _ in range(6))
+        free.set()
+        assert await asyncio.gather(*burst) == [True] * 6
 
     asyncio.run(run())

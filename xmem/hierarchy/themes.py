@@ -106,7 +106,7 @@ def _districts_for(
     themes: ThemeIndex, semantic: int, near: Iterable[int], settings: ThemeSettings
 ) -> set[int]:
     nearest = next(filter(None, map(themes.theme_of.get, near)), None)
-    keys = [key for key in (nearest, themes.theme_of.get(semantic - 1)) if key] or [max(themes)]
+    keys = [key for key in (nearest, themes.theme_of.get(semantic - 1)) if key] or [themes.last_key]
     while any(_redraw(themes, themes[key].district, settings) for key in keys):
         pass
     return {themes[key].district for key in keys}

@@ -26,14 +26,7 @@ class SharedBatches(Generic[T, R]):
         self._waiting.append(call)
         while batch := self._next_batch(call[1]):
             try:
-                for (_, own), result in zip(
-                    batch, self._run([each for each, _ in batch]), strict=True
-                ):
-                    own.set_result(result)
-            except Exception as error:
-                for _, own in batch:
-                    if not own.done():
-                        own.set_exception(error)
+                self._answer(batch)
             finally:  # after Ctrl-C, another thread takes over the others' calls
                 with self._turn:
                     self._waiting.extendleft(
@@ -42,6 +35,16 @@ class SharedBatches(Generic[T, R]):
                     self._is_busy = False
                     self._turn.notify_all()
         return call[1].result()
+
+    def _answer(self, batch: list[tuple[T, Future[R]]]) -> None:
+        try:
+            answered = list(zip(batch, self._run([given for given, _ in batch]), strict=True))
+        except Exception as error:
+            for _, own in batch:
+                own.set_exception(error)
+        else:
+            for (_, own), result in answered:
+                own.set_result(result)
 
     def _next_batch(self, own: Future[R]) -> list[tuple[T, Future[R]]]:
         """Empty once this call has its result."""

@@ -78,8 +78,10 @@ def burst(tree: Tree, passage: int) -> list[int]:
     def is_of_fragment(key: int) -> bool:
         return bool(key) and tree.positions.is_fragment(spans.item(key, 0))
 
+    if not is_of_fragment(passage):
+        return []
     found = []
-    for step in (positions.before, positions.after) if is_of_fragment(passage) else ():
+    for step in (positions.before, positions.after):
         key = passage
         for _ in range(_FRAGMENTS_BESIDE):
             last, key = key, step.item(key)

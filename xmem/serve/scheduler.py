@@ -2,8 +2,10 @@
 
 import math
 import time
+from collections import deque
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import AsyncExitStack
+from statistics import median
 from typing import Literal, TypeVar
 from weakref import WeakValueDictionary
 
@@ -24,27 +26,29 @@ _LATELY = 8
 
 
 class _Queue:
-    """The requests of one workload, of which `size` run at once, and `share` for one owner."""
+    """Requests of which `size` run at once."""
+
+    def __init__(self, size: int) -> None:
+        self.places, self._size = Semaphore(size), size
+        self.seconds: deque[float] = deque([0.0] * _LATELY, _LATELY)
+
+    @property
+    def wait(self) -> float:
+        """How long one more request would wait. The median passes over a model's load."""
+        return self.places.statistics().tasks_waiting / self._size * median(self.seconds)
+
+
+class _SharedQueue(_Queue):
+    """Each owner first waits in a queue of its own, or one actor's requests would fill this one."""
 
     def __init__(self, size: int, share: int) -> None:
-        self.places, self.threads = Semaphore(size), CapacityLimiter(size)
-        self._size, self._share = size, share
-        self._owners: WeakValueDictionary[Hashable, Semaphore] = WeakValueDictionary()
-        self._seconds = [0.0] * _LATELY
+        super().__init__(size)
+        self.threads, self._share = CapacityLimiter(size), share
+        self._owners: WeakValueDictionary[Hashable, _Queue] = WeakValueDictionary()
 
-    def share_of(self, spaces: Sequence[Address]) -> Semaphore:
-        """Without it, one actor's requests would take all threads, or all places in the queue."""
+    def own(self, spaces: Sequence[Address]) -> _Queue:
         owner = (spaces[0].actor, spaces[0].pool) if spaces else None
-        return self._owners.setdefault(owner, Semaphore(self._share))
-
-    def note(self, seconds: float) -> None:
-        self._seconds = [*self._seconds[1:], seconds]
-
-    def wait(self, share: Semaphore) -> float:
-        """How long one more request would wait. The median passes over a model's load."""
-        rounds = share.statistics().tasks_waiting / self._share
-        rounds += self.places.statistics().tasks_waiting / self._size
-        return rounds * sorted(self._seconds)[_LATELY // 2]
+        return self._owners.setdefault(owner, _Queue(self._share))
 
 
 class Scheduler:
@@ -52,10 +56,10 @@ class Scheduler:
 
     def __init__(self, readers: int, max_wait: float) -> None:
         self._checks, self._max_wait = CapacityLimiter(_CHECKS), max_wait
-        self._queues: dict[Workload, _Queue] = {
-            "reader": _Queue(readers, readers),
-            "writer": _Queue(_WRITERS, _CALLS_OF_ONE_OWNER),
-            "other": _Queue(_OTHERS, _CALLS_OF_ONE_OWNER),
+        self._queues: dict[Workload, _SharedQueue] = {
+            "reader": _SharedQueue(readers, readers),
+            "writer": _SharedQueue(_WRITERS, _CALLS_OF_ONE_OWNER),
+            "other": _SharedQueue(_OTHERS, _CALLS_OF_ONE_OWNER),
         }
         self._writes: WeakValueDictionary[Address, Lock] = WeakValueDictionary()
 
@@ -65,17 +69,20 @@ class Scheduler:
 
     async def call(self, work: Callable[[], T], workload: Workload, spaces: Sequence[Address]) -> T:
         """A writer writes to the first of the `spaces`."""
-        queue = self._queues[workload]
-        if queue.wait(share := queue.share_of(spaces)) > self._max_wait:
-            raise _refusal(queue.wait(share) - self._max_wait)
+        shared = self._queues[workload]
+        queues = shared.own(spaces), shared
+        if (wait := sum(each.wait for each in queues)) > self._max_wait:
+            raise _refusal(wait - self._max_wait)
         async with AsyncExitStack() as turn:
             with move_on_after(self._max_wait) as waiting:
-                await self._wait(turn, [share, queue.places], workload, spaces)
+                await self._wait(turn, [each.places for each in queues], workload, spaces)
             if waiting.cancelled_caught:
-                raise _refusal(queue.wait(share))
+                raise _refusal(self._max_wait)
             began = time.monotonic()
-            result = await to_thread.run_sync(work, limiter=queue.threads)
-            queue.note(time.monotonic() - began)
+            result = await to_thread.run_sync(work, limiter=shared.threads)
+            seconds = time.monotonic() - began
+            for each in queues:
+                each.seconds.append(seconds)
             return result
 
     async def _wait(

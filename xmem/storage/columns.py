@@ -90,7 +90,8 @@ class Columns:
     """Rows come in batches, in the order of their keys."""
 
     def __init__(self, kind: type, batches: Iterable[Sequence[Sequence[Any]]] = ()) -> None:
-        self._kind, (_, *names) = kind, (codecs := schema.TABLES[kind].info)
+        self._kind, codecs = kind, schema.TABLES[kind].info
+        names = [name for name in codecs if name != "key"]
         self._decoders = {name: codecs[name].decode for name in names if name not in schema.ARRAYS}
         self._keys = array("q")
         self._columns: dict[str, Any] = {

@@ -6,7 +6,6 @@ import numpy as np
 
 from xmem.tree.by_key import KeyMap, Keys, with_room
 
-_SAMPLE = 1024
 _DEEPER = 6
 
 
@@ -31,10 +30,6 @@ class ApproximateIndex:
         self._index.pq.cp.min_points_per_centroid = 1  # or it prints a warning
         self._index.train(sample - self._centre)
         self._keys, self._places = np.zeros(0, np.int64), KeyMap()
-
-    @staticmethod
-    def sample_of(vectors: np.ndarray) -> np.ndarray:
-        return vectors[:: len(vectors) // _SAMPLE + 1]
 
     @property
     def is_worn(self) -> bool:

@@ -1,7 +1,7 @@
 """Bringing a tree to a stored version, node by node. That also undoes what was never committed."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from operator import attrgetter
 from typing import Any
@@ -21,6 +21,7 @@ from xmem.storage.rows import Record, Stored
 from xmem.tree.tree import Tree, records_of
 
 Records = dict[int, Record]
+_WORDS = attrgetter("text", "span")
 _IDENTITY = attrgetter("id", "time", "role", "name", "session", "branch", "kind")
 
 
@@ -35,11 +36,11 @@ def catch_up(tree: Tree, stored: Stored) -> None:
         new[kind] = {record.node.key: record for record in records_of(kind, columns)}
     _take_out(tree, asked, new)
     last_message = tree.log.messages.last_key
-    for key, (message, *_) in list(new[Message].items()):
-        if key <= last_message:
-            is_there = key in tree.log.messages
-            (tree.log.put_message if is_there else tree.log.restore_message)(message)
-            del new[Message][key]
+    for key in [key for key in new[Message] if key <= last_message]:
+        if key in tree.log.messages:
+            tree.log.put_message(new[Message].pop(key).node)
+        else:
+            tree.log.restore_message(new[Message].pop(key).node)
     for key in [key for key in new[Semantic] if key in tree.semantics]:
         tree.semantics.put(new[Semantic].pop(key).node)
     tree.apply({kind: records.values() for kind, records in new.items()})
@@ -54,14 +55,18 @@ def _take_out(tree: Tree, asked: dict[type, Collection[int]], new: dict[type, Re
     def held(kind: type) -> list[Any]:
         return list(filter(None, map(tree.nodes(kind).get, sorted(asked[kind]))))
 
+    def stays(node: Any, fields: Callable[[Any], object]) -> bool:
+        """Its key may now be another node's, as two writers give out the same keys."""
+        record = new[type(node)].get(node.key)
+        return record is not None and fields(record.node) == fields(node)
+
     for theme in held(Theme):
         for semantic in theme.semantics:
             themes.theme_of.pop(semantic, None)
         if theme.key not in new[Theme]:
             themes.put(replace(theme, semantics=()))
     for row in held(Semantic):
-        now = row.key in new[Semantic] and new[Semantic][row.key].node
-        if not now or (now.text, now.span) != (row.text, row.span):
+        if not stays(row, _WORDS):
             graph.drop(row.key)
     # A message's passages come and go together.
     for message in {passage.span.message for passage in held(Passage)}:
@@ -70,9 +75,7 @@ def _take_out(tree: Tree, asked: dict[type, Collection[int]], new: dict[type, Re
         if episode.key not in new[Episode]:
             log.put_episode(replace(episode, messages=()))
     for message in held(Message):
-        # Two writers give out the same keys, and only one of them commits.
-        now = message.key in new[Message] and new[Message][message.key].node
-        if not now or _IDENTITY(now) != _IDENTITY(message):
+        if not stays(message, _IDENTITY):
             log.drop_message(message.key)
     for tombstone in held(Tombstone):
         del log.tombstones[tombstone.key], log.forgotten[tombstone.id]

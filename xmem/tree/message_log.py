@@ -204,8 +204,9 @@ class MessageLog:
             self.speakers[who] += 1
         if not message.kind:  # what is remembered must not come between a question and its reply
             self._threads.append(message)
-        for entry in _entries(message.metadata) if "_by_metadata" in vars(self) else ():
-            self._by_metadata.setdefault(entry, []).append(message.key)
+        if "_by_metadata" in vars(self):
+            for entry in _entries(message.metadata):
+                self._by_metadata.setdefault(entry, []).append(message.key)
         self._unmake("_latest")
         self.messages[message.key] = message
 

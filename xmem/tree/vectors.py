@@ -24,6 +24,7 @@ _SPARE = 8
 APPROXIMATE_FROM = 8192
 # To build the approximate index costs many scans, which a single command would never win back.
 _EXACT_SCANS = 16
+_SAMPLE = 1024
 
 
 def top_k(scores: np.ndarray, k: int) -> np.ndarray:
@@ -168,23 +169,17 @@ class VectorIndex:
 
     def _quantised(self) -> ApproximateIndex | None:
         self._scans += 1
-        if (
-            not self._approximate
-            and self._scans > _EXACT_SCANS
-            and is_possible(self._vectors.shape[1])
-        ):
-            sample = ApproximateIndex.sample_of(self._vectors[: len(self)])
-            self._approximate = ApproximateIndex(_widened(np.ascontiguousarray(sample)))
-            try:
-                self._quantise(self.keys)
-            except BaseException:  # such as Ctrl-C, after which it would lack keys
-                self._approximate = None
-                raise
+        is_due = self._scans > _EXACT_SCANS and is_possible(self._vectors.shape[1])
+        if is_due and not self._approximate:
+            sample = self._vectors[: len(self) : len(self) // _SAMPLE + 1]
+            self._approximate = ApproximateIndex(sample.astype(np.float32))
+            self._quantise(self.keys)
         return self._approximate
 
     def _quantise(self, keys: np.ndarray) -> None:
-        for at in range(0, len(keys), _QUERIES) if self._approximate else ():
-            self._approximate.add(some := keys[at : at + _QUERIES], self.vectors(some))  # type: ignore[union-attr]
+        if self._approximate:
+            for some in np.array_split(keys, len(keys) // _QUERIES + 1):
+                self._approximate.add(some, self.vectors(some))
 
     def _nearest(self, queries: np.ndarray, rows: np.ndarray, k: int) -> Iterator[Shortlist]:
         comparisons = len(queries) * len(self)
