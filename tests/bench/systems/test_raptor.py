@@ -70,6 +70,13 @@ def test_the_budget_is_filled_and_the_best_comes_first():
     assert found.sources[0] == system.rank(Query("item7 part7"), 3)[0] == "m7"
 
 
+def test_what_the_readers_window_drops_is_not_cited():
+    found = remembering("++reader.window=200").retrieve(Query(" ".join(WORDS[:4])))
+    quoted = {f"m{number}" for number in re.findall(r"(?:item|part)(\d+)", found.context)}
+    assert found.dropped
+    assert set(found.sources) == quoted
+
+
 def test_an_llm_writes_summaries_within_its_window_and_they_cite_what_they_quote():
     reply = f"Overview of {MESSAGES[3]['content']}"
     llm = f"+llm={{_target_:bench_models.Writer,reply:'{reply}',window:260}}"

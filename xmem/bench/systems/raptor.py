@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby
+from itertools import chain, groupby, islice
 from typing import Any, Literal
 
 import numpy as np
@@ -102,18 +102,17 @@ class Raptor:
     def retrieve(self, query: Query) -> Retrieved:
         window = Window(query, self._models, self._budget)
         room = window.room
-        shown: Node = []
-        blocks: list[Block] = []
+        offered: list[Node] = []
         for node in self._best(query, self._k):
             # An extract repeats its children, and no sentence is worth its tokens twice.
-            new = [sentence for sentence in node if sentence not in shown]
-            added = _blocks(new)
-            if (tokens := sum(map(window.tokens, added))) <= room:
-                shown += new
-                blocks += added
+            seen = set(chain.from_iterable(offered))
+            added = _by_day([sentence for sentence in node if sentence not in seen])
+            if (tokens := sum(window.tokens(_block(day)) for day in added)) <= room:
+                offered += added
                 room -= tokens
-        kept = [block for block in blocks if window.takes(block)]
-        return replace(window.retrieved(kept, len(blocks)), sources=_cited(shown))
+        kept = [day for day in offered if window.takes(_block(day))]
+        found = window.retrieved(list(map(_block, kept)), len(offered))
+        return replace(found, sources=_cited(chain.from_iterable(kept)))
 
     def _best(self, query: Query, k: int) -> list[Node]:
         if not self._nodes:
@@ -193,17 +192,21 @@ def _cited(sentences: Iterable[Sentence]) -> list[str]:
     return list(dict.fromkeys(message.id for each in sentences for message in each.cites))
 
 
-def _blocks(node: Node) -> list[Block]:
-    """A line for each day, so that every sentence stands under its own date and speaker."""
-    parts = (each.said for each in node)
+def _by_day(node: Node) -> list[Node]:
+    """Each gets a line, so that every sentence stands under its own date and speaker."""
+    parts = iter(node)
+    return [list(islice(parts, len(day))) for day in days(each.said for each in node)]
+
+
+def _block(day: Node) -> Block:
+    parts = (each.said for each in day)
     turns = (list(own) for _, own in groupby(parts, lambda said: (said.id, said.speaker)))
-    joined = [replace(own[0], content=" ".join(said.content for said in own)) for own in turns]
-    return [Block.of(day) for day in days(joined)]
+    return Block.of([replace(own[0], content=" ".join(s.content for s in own)) for own in turns])
 
 
 def _body(node: Node) -> str:
-    return " ".join(block.body for block in _blocks(node))
+    return " ".join(_block(day).body for day in _by_day(node))
 
 
 def _lines(node: Node) -> str:
-    return "\n".join(block.line for block in _blocks(node))
+    return "\n".join(_block(day).line for day in _by_day(node))
