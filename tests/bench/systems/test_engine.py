@@ -1,6 +1,7 @@
 """xmem as a system: its parts, and what its trees are cached by."""
 
 import importlib
+import json
 import shutil
 from functools import partial
 
@@ -8,6 +9,7 @@ import pytest
 from bench_models import Log, configured, run, two_conversations
 from conversations import turns
 from fakes import FAKES, HashEmbedder, ScriptedReader
+from filelock import FileLock
 
 import xmem
 from xmem import fingerprint
@@ -216,6 +218,24 @@ def test_a_cached_tree_names_the_models_that_built_it(tmp_path, monkeypatch, ent
         named.append(roles.identities())
     assert named[0] == named[1]
     assert [each["name"] for each in named[1]] == ["hash", entailment.name, ENCODER]
+
+
+def test_waiting_for_another_jobs_build_is_not_charged(tmp_path, monkeypatch):
+    monkeypatch.setenv("XMEM_CACHE", str(tmp_path))
+    system = (roles := Roles(configured(*FAKES))).system("xmem")
+    system.remember(messages := turns("Ana: I live in Oslo."))
+    (bill,) = tmp_path.glob("memories/*/cost.json")
+
+    class Busy(FileLock):
+        def acquire(self):
+            roles.meter.saved_seconds += 1000  # so long does the meter's clock run meanwhile
+            return super().acquire()
+
+    monkeypatch.setattr("xmem.bench.systems.engine.FileLock", Busy)
+    with roles.meter.measuring() as cost:
+        system.remember(messages)
+    system.close()
+    assert json.loads(bill.read_text())["seconds"] <= cost.seconds < 1000
 
 
 @pytest.mark.parametrize(

@@ -184,7 +184,9 @@ class Xmem:
         path = self._models.cache.vault(self._key)
         folder, bill = path.parent, path.with_name("cost.json")
         folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder / "lock"):
+        with self._models.meter.paused():  # another job may be building it, and the bill tells that
+            locked = FileLock(folder / "lock").acquire()
+        with locked:
             if bill.exists():
                 self._models.meter.charge(Cost(**json.loads(bill.read_text())))
                 return path
