@@ -129,6 +129,17 @@ def test_what_is_erased_is_counted_not_quoted_and_stays_out(xmem):
     assert b"QUILLFERN" not in Path("memory.db").read_bytes()
 
 
+@pytest.mark.parametrize("option", ["", "--no-echoes"])
+def test_an_echo_goes_unless_it_is_to_stay(xmem, option):
+    echo = {"id": "echo", "role": "assistant", "content": "Noted: your locker word is QUILLFERN."}
+    Path("reply.json").write_text(json.dumps([echo | {"time": "2024-03-09 10:02"}]))
+    xmem("add reply.json")
+    assert ("Noted" in xmem(f"forget semantic:2 --dry-run {option}")) == (not option)
+    xmem(f"forget semantic:2 {option}")
+    assert texts(xmem, "--level message").count("QUILLFERN") == bool(option)
+    assert "My locker" not in texts(xmem, "--history")
+
+
 def test_a_review_plans_until_it_is_applied(xmem):
     xmem("category define Hobbies 'bees that Ana keeps'")
     assert "(Hobbies)" in xmem("category assign semantic:3 --to Hobbies")

@@ -7,6 +7,7 @@ import inspect
 import pytest
 import test_memory
 from admin.test_branches import *
+from curated import opened, said, texts
 from retrieval.test_where import *
 from test_memory import *
 from test_scopes import *
@@ -39,21 +40,21 @@ class Waiting:
 
 @pytest.fixture(scope="module")
 def interface(request, connected):
-    loop, opened = asyncio.new_event_loop(), []
+    loop, made = asyncio.new_event_loop(), []
 
     def awaited(*location, **options):
         opening = xmem.open_async(*location, **options)
-        opened.append(Waiting(loop.run_until_complete(opening), loop))
-        return opened[-1]
+        made.append(Waiting(loop.run_until_complete(opening), loop))
+        return made[-1]
 
     def remote(*location, **options):
-        opened.append(xmem.Vault(*location, **options))
-        return connected(opened[-1])
+        made.append(xmem.Vault(*location, **options))
+        return connected(made[-1])
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(xmem, "open", awaited if request.param == "async" else remote)
         yield request.param
-    for vault in opened:
+    for vault in made:
         vault.close()
     loop.close()
 
@@ -74,3 +75,27 @@ def demo(interface):
 @pytest.fixture
 def location(tmp_path):
     return tmp_path / "v.db"
+
+
+def test_an_update_is_listed_mapped_and_previewed():
+    ana = opened().memory("ana")
+    chat = [said("My home is Tartu.", 0), said("My home is Ghent.", 9)]
+    assert [ana.add_conversations([chat]).new for _ in range(2)] == [2, 0]
+    ana.rebuild()
+    new, retired = ana.recent_changes(limit=2)
+    assert ana.recent_changes("fact", offset=1)[0].item == retired.item
+    assert (retired.kind, retired.others) == ("retirement", [new.item])
+    assert ana.preview_restore(retired.item)[1].id == new.item.id
+    assert ana.page("semantic", limit=1, history=True).total == 2 == len(ana.semantics()) + 1
+    (theme,) = ana.theme_map(new.item, ["d9"], limit=1, columns=2).items
+    assert theme.holds == (new.item.id, "d9")
+
+
+@pytest.mark.parametrize("echoes", [True, False])
+def test_forget_takes_or_leaves_an_echo(echoes):
+    team = (vault := opened()).pool("team")
+    code = "door code is 7741-KESTREL."
+    told, echo = team.add([said(f"My {code}", 0), said(f"Your {code}", 1, role="assistant")])
+    plan, done = (team.forget(told, dry_run=each, echoes=echoes) for each in (True, False))
+    assert plan.blanked == done.blanked == [echo] * echoes
+    assert ("KESTREL" in texts(team.messages())[0], vault.pools()) == (not echoes, ["team"])

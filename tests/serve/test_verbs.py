@@ -174,3 +174,9 @@ def test_names_and_ids_hold_any_character(api, vault, name):
     assert api("show", scope=scope, id=id)["item"]["text"] == name
     assert api.unscoped("actors").json() == {"items": [name], "total": 1}
     assert api("forget", scope=scope, ids=[id])["forgotten"] == 1
+
+
+def test_a_map_needs_no_ids(api):
+    api("remember", text="I keep bees.")
+    assert api("theme_map") == api("theme_map", ids=[])
+    assert api("theme_map")["total"] == 1

@@ -90,6 +90,13 @@ class Several(Form):
         return post({"ids": [arguments["id"]]})["items"][0]
 
 
+class AnyIds(Form):
+    """For a verb that does something without ids too, so that a body needs none."""
+
+    def keys(self, own: Keys) -> Keys:
+        return own | {"ids": (TYPES["ids"], [])}
+
+
 class Stored(TypedDict):
     """The `known` ones were stored before, and the `forgotten` ones stay forgotten."""
 

@@ -52,7 +52,7 @@ class MemoryVerbs:
     get = Verb(Memory.get, "reads", forms.Several())
     show = Verb(Memory.show, "reads")
     recent_changes = Verb(Memory.recent_changes, "reads", Under("items"))
-    theme_map = Verb(Memory.theme_map, "reads")
+    theme_map = Verb(Memory.theme_map, "reads", forms.AnyIds())
 
     correct = Verb(Memory.correct, "erases", Under("id"), "writer")
     # A type checker would take the first of its overloads for the only one.
