@@ -25,11 +25,11 @@ from langgraph.store.base import (
 from langgraph.store.memory import InMemoryStore
 
 import xmem
-from xmem.clients.langgraph import XmemStore
+from xmem.clients.langgraph import ITEMS_AGENT, XmemStore
 from xmem.pasted import MEMORY_HEAD
 from xmem.tree import items
 
-ANA, BEN = ("ana", "notes"), ("ben", "notes")
+ANA, BEN = ("ana", "memories"), ("ben", "memories")
 NAMESPACES = [("a",), ("a", "b"), ("a", "bb"), ("a", "b", "c"), ("b", "b"), ("b", "a", "c")]
 TEXTS = ["My home is Tartu.", "My home is Ghent.", "Truly my home is Tartu.", "Code 7741-KESTREL."]
 CODE = "My door code is 7741-KESTREL."
@@ -52,6 +52,10 @@ def keys(found):
 
 def shown(found):
     return [(item.namespace, item.key, item.value) for item in found if item]
+
+
+def fail(*_, **__):
+    raise xmem.VaultError("The disk is full.")
 
 
 def drawn_value(rng):
@@ -95,7 +99,8 @@ def drawn_op(rng):
 @pytest.mark.parametrize("seed", range(int(os.environ.get("XMEM_EXAMPLES", 4))))
 def test_random_operations_give_what_langgraphs_store_gives(seed, connected):
     rng, vault, oracle = random.Random(seed), opened(), InMemoryStore()
-    store = XmemStore(connected(vault) if seed % 4 == 3 else vault, actor_at=seed % 2)
+    memories = [("*", "b"), ("a", "*")][seed % 2]
+    store = XmemStore(connected(vault) if seed % 4 == 3 else vault, memories=memories)
     for _ in range(60):
         ops = [drawn_op(rng) for _ in range(rng.choice([1, 1, 4]))]
         # The oracle lists each namespace that was ever named, even by a `get`.
@@ -117,7 +122,7 @@ def test_random_operations_give_what_langgraphs_store_gives(seed, connected):
                 map(repr, shown(oracle.batch([op])[0]))
             )
             assert page == whole[part.offset : part.offset + part.limit]
-    stored = sum(len(vault.memory(actor).messages()) for actor in vault.actors())
+    stored = sum(len(vault.memory(each, agent=ITEMS_AGENT).messages()) for each in vault.actors())
     assert stored == len(oracle.search((), limit=100))
     assert_sound(vault.memory("a"))
 
@@ -242,8 +247,9 @@ def test_items_are_the_actors_memory(store, vault):
 
 
 @pytest.mark.parametrize("verb", ["forget", "correct"])
-def test_forgetting_in_the_memory_costs_a_value_its_words_but_not_its_place(store, vault, verb):
+def test_forgetting_in_the_memory_costs_a_value_its_words_but_not_its_place(vault, verb):
     place, ana = (("ana", "7741-KESTREL"), "7741-KESTREL"), vault.memory("ana")
+    store = XmemStore(vault, memories=("*", "7741-KESTREL"))
     store.put(*place, {"text": f"{CODE} I keep bees."})
     getattr(ana, verb)(ana.semantics()[0], *["My door code is secret."] * (verb == "correct"))
     found = [store.get(*place), *store.search(place[0]), *store.search(place[0], query="door")]
@@ -252,10 +258,55 @@ def test_forgetting_in_the_memory_costs_a_value_its_words_but_not_its_place(stor
     assert ana.messages() == []
 
 
-@pytest.mark.parametrize("actor_at", [0, 1])
-def test_dropping_an_actor_erases_their_items(vault, tmp_path, actor_at):
-    store, step = XmemStore(vault, actor_at=actor_at), -1 if actor_at else 1
+@pytest.mark.parametrize(
+    "namespaces",
+    [
+        [("memories", "ana"), ("memories", "ben")],
+        [("acme", "ana", "memories"), ("acme", "ben", "memories")],
+        [ANA, ("ana", "sister")],
+        [("ana", "memories", "sister"), ANA],
+        [("ana",), ANA],
+    ],
+)
+@pytest.mark.parametrize("later", TEXTS[1:3])
+def test_no_fact_of_one_namespace_meets_anothers(store, vault, namespaces, later):
+    said = dict(zip(namespaces, [TEXTS[0], later], strict=True))
+    for namespace, text in said.items():
+        store.put(namespace, "k", {"text": text})
+    (actor,) = vault.actors()
+    own = [said[ANA]] if ANA in said else []
+    facts = vault.memory(actor, agent=ITEMS_AGENT).semantics(history=True)
+    assert [(each.status, each.support) for each in facts] == [("current", 1)] * len(own)
+    assert texts(vault.memory(actor).search("home")) == own
+    for namespace in namespaces:
+        under = {text for each, text in said.items() if each[: len(namespace)] == namespace}
+        assert {item.value["text"] for item in store.search(namespace, query="home")} == under
+
+
+def test_an_actors_namespaces_are_one_listing_and_one_ranking(store):
+    names = ["oboes", "boats", "bees", "kilns"]
+    for namespace, name in zip([("ana", "a"), ANA, ("ana", "b"), ANA], names, strict=True):
+        store.put(namespace, name, {"text": name})
+    for count in range(5):
+        assert keys(store.search(("ana",), limit=count)) == names[:count]
+    assert [store.search(("ana",), query=name)[0].key for name in names] == names
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_an_item_moves_when_another_namespace_is_made_the_memory(vault, step):
+    stores = [XmemStore(vault, memories=("*", "notes")), XmemStore(vault)][::step]
+    for store, text in zip(stores, TEXTS, strict=False):
+        store.put(ANA, "k", {"text": text})
+    assert shown(store.search(())) == [(ANA, "k", {"text": TEXTS[1]})]
+    assert texts(vault.memory("ana").messages()) == [TEXTS[1]] * (step == 1)
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_dropping_an_actor_erases_their_items(vault, tmp_path, step):
+    store = XmemStore(vault, memories=("*", "memories")[::step])
     store.put(ANA[::step], "k", {"text": CODE})
+    store.put(("ana", "notes")[::step], "k", {"text": CODE})
+    assert "KESTREL" in vault.memory("ana").recall("My door code?", gate=False).text
     store.put(BEN[::step], "k", {"text": "I keep bees."})
     store.put(("docs",), "k", {})
     store.delete(("cy", "cy"), "k")
@@ -267,14 +318,11 @@ def test_dropping_an_actor_erases_their_items(vault, tmp_path, actor_at):
 
 @pytest.mark.parametrize(("verb", "left"), [("add", "bees"), ("forget", "boats")])
 def test_an_overwrite_that_is_cut_short_leaves_one_value(store, vault, monkeypatch, verb, left):
-    def fail(*_, **__):
-        raise xmem.VaultError("The disk is full.")
-
     store.put(ANA, "k", {"text": "bees"})
     with monkeypatch.context() as patch:
         patch.setattr(xmem.Memory, verb, fail)
         with pytest.raises(xmem.VaultError):
-            store.put(ANA, "k", {"text": "boats"})
+            XmemStore(vault).put(ANA, "k", {"text": "boats"})
     assert store.get(ANA, "k").value == {"text": left}
     for query in (None, "bees"):
         assert shown(store.search(ANA, query=query)) == [(ANA, "k", {"text": left})]
@@ -282,6 +330,22 @@ def test_an_overwrite_that_is_cut_short_leaves_one_value(store, vault, monkeypat
         assert len(store.search(ANA, query=query, filter={"text": "bees"})) == (left == "bees")
     store.delete(ANA, "k")
     assert vault.memory("ana").messages() == []
+
+
+@pytest.mark.parametrize("has_restarted", [False, True])
+def test_the_next_call_erases_what_an_overwrite_has_left(
+    store, vault, connected, monkeypatch, has_restarted
+):
+    store.put(ANA, "k", {"text": CODE})
+    with monkeypatch.context() as patch:
+        patch.setattr(xmem.Memory, "forget", fail)
+        with pytest.raises(xmem.VaultError):
+            store.put(ANA, "k", {"text": "My door is red."})
+    viewer = connected(vault, vault.tokens.create("viewer", ["ana"], access="read"))
+    assert XmemStore(viewer).get(ANA, "k").value == {"text": "My door is red."}
+    assert (XmemStore(vault) if has_restarted else store).get(ANA, "other") is None
+    context = vault.memory("ana").recall("My door code?", gate=False).text
+    assert ("red" in context, "KESTREL" in context) == (True, False)
 
 
 def test_writers_of_one_key_leave_one_value_and_readers_always_find_it(store, vault, tmp_path):
@@ -323,11 +387,34 @@ def test_async_calls_leave_the_event_loop_free():
         assert keys(await store.asearch(ANA, query="oboes")) == ["oboes", "bees"]
         await store.adelete(ANA, "bees")
         assert await store.aget(ANA, "bees") is None
-        assert await store.alist_namespaces(suffix=("notes",)) == [ANA]
+        assert await store.alist_namespaces(suffix=("memories",)) == [ANA]
         await vault.close()
 
     has_run = threading.Event()
     asyncio.run(work())
+
+
+def test_an_async_vault_closes_only_after_a_cancelled_overwrite(tmp_path, monkeypatch):
+    def slow(*given, **named):
+        has_begun.set()
+        assert may_end.wait(10)
+        return forget(*given, **named)
+
+    async def work():
+        async with xmem.open_async(tmp_path / "v.db", embedder=HashEmbedder()) as vault:
+            store = XmemStore(vault, extract=False)
+            await store.aput(ANA, "k", {"text": "bees"})
+            task = asyncio.create_task(store.aput(ANA, "k", {"text": "boats"}))
+            assert await asyncio.to_thread(has_begun.wait, 10)
+            task.cancel()
+            asyncio.get_running_loop().call_later(0.2, may_end.set)
+        may_end.set()
+
+    has_begun, may_end, forget = threading.Event(), threading.Event(), xmem.Memory.forget
+    monkeypatch.setattr(xmem.Memory, "forget", slow)
+    asyncio.run(work())
+    with opened(tmp_path / "v.db") as vault:
+        assert texts(vault.memory("ana").messages()) == ["boats"]
 
 
 def test_on_a_server_the_store_reaches_what_its_token_does(store, vault, connected):
@@ -384,6 +471,9 @@ def test_what_the_store_lacks_is_refused(store, vault):
         XmemStore(vault, index={"dims": 3, "embed": "openai:text-embedding-3-small"})
     with pytest.raises(xmem.InputError, match=r"xmem\.open"):
         XmemStore(vault.memory("ana"))
+    for memories in [("memories",), ("*", "*")]:
+        with pytest.raises(xmem.InputError, match=r'one "\*"'):
+            XmemStore(vault, memories=memories)
 
 
 def test_without_langgraph_the_error_names_the_extra(monkeypatch):

@@ -5,15 +5,17 @@ import heapq
 import sys
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from functools import partial
 from itertools import chain, islice, takewhile
-from typing import Any
+from typing import Any, Literal
 
 from xmem.clients import langgraph_items as items
 from xmem.clients.aio import AsyncVault
 from xmem.clients.http import RemoteVault
 from xmem.clients.langgraph_items import AnyMemory, Namespace, Put, Selection
 from xmem.clients.langgraph_values import Index, as_json, checked_index, text_of
-from xmem.errors import InputError, extra
+from xmem.errors import AccessError, InputError, extra
 from xmem.inputs import check_count, measured
 from xmem.vault import Vault
 
@@ -31,69 +33,87 @@ with extra("langgraph"):
         SearchOp,
     )
 
+ITEMS_AGENT = "langgraph-store"
+"""Whose scope holds an actor's items, except those that are the actor's memory."""
+
 
 class XmemStore(BaseStore):
-    """A LangGraph `BaseStore` whose items are an actor's memory: see docs/agents.md#langgraph.
+    """A LangGraph `BaseStore` on a vault: see docs/agents.md#langgraph.
 
-    It has no TTL, so `supports_ttl` is False.
+    Of each actor's namespaces, one is its memory. The others are stored and searched, but make no
+    semantics, so no namespace's facts can meet another's. There is no TTL.
 
     Args:
         vault: What `xmem.open`, `open_async` or `connect` gives. The store doesn't close it.
-        actor_at: Which label of a namespace names the actor, from 0. A shorter namespace belongs
-            to its last label. Always give a vault the same.
+        memories: The namespace that is an actor's memory, with "*" for the actor's name. In any
+            other namespace, the label at that place names the actor too, or else the last one
+            does. Always give a vault a "*" at the same place.
         index: What a `put` makes searchable unless it says otherwise: a list of paths, False for
             nothing, or None for the whole value.
-        extract: With False, items make no semantics. That suits documents.
+        extract: With False, an actor's memory makes no semantics of its items either.
     """
 
     def __init__(
         self,
         vault: Vault | AsyncVault | RemoteVault,
         *,
-        actor_at: int = 0,
+        memories: tuple[str, ...] = ("*", "memories"),
         index: Index = None,
         extract: bool = True,
     ) -> None:
-        vault = vault.sync if isinstance(vault, AsyncVault) else vault
-        if not isinstance(vault, Vault | RemoteVault):
+        if not isinstance(vault, Vault | AsyncVault | RemoteVault):
             raise InputError("XmemStore takes a vault, such as xmem.open gives.")
-        check_count("actor_at", actor_at)
-        self._vault, self._actor_at = vault, actor_at
+        self._async = vault if isinstance(vault, AsyncVault) else None
+        self._vault = vault.sync if isinstance(vault, AsyncVault) else vault
+        self._pattern = _labels(memories)
+        if self._pattern.count("*") != 1:
+            raise InputError('memories takes one "*" for the actor, as in ("memories", "*").')
+        self._actor_at = self._pattern.index("*")
         self._index, self._extract = checked_index(index), extract
+        self._recovered: set[str] = set()
 
     def batch(self, ops: Iterable[Op]) -> list[Result]:
         """As in `InMemoryStore`, reads see none of the batch's puts, and a key's last put wins."""
         results: list[Result] = []
-        puts: dict[str, dict[tuple[Namespace, str], Put]] = defaultdict(dict)
+        puts: dict[tuple[str, bool], dict[tuple[Namespace, str], Put]] = defaultdict(dict)
         for op in ops:
             if isinstance(op, PutOp):
                 put = self._checked(op)
-                puts[self._actor(put.namespace)][put.namespace, put.key] = put
+                puts[self._actor(put.namespace), put.is_memory][put.namespace, put.key] = put
                 results.append(None)
             else:
                 results.append(self._read(op))
-        for actor, own in puts.items():
-            items.write(self._vault.memory(actor), list(own.values()), self._extract)
+        for (actor, is_memory), own in puts.items():
+            memory = self._memory(actor, "actor" if is_memory else "agent")
+            try:
+                items.write(memory, list(own.values()), is_memory and self._extract)
+            except BaseException:
+                self._recovered.discard(actor)
+                raise
         return results
 
     async def abatch(self, ops: Iterable[Op]) -> list[Result]:
         """`batch`, in a thread. If the task is cancelled, a batch that has begun still ends."""
-        return await asyncio.to_thread(self.batch, list(ops))
+        work = partial(self.batch, list(ops))
+        # An async vault waits for its own threads before it closes.
+        return await (self._async._run(work, "abatch") if self._async else asyncio.to_thread(work))
 
     def _checked(self, op: PutOp) -> Put:
         namespace, key = _labels(op.namespace), str(op.key)
         if op.ttl is not None:
             raise NotImplementedError("XmemStore has no TTL. Give ttl=None.")
+        actor = self._actor(namespace)
+        is_memory = namespace == tuple(actor if each == "*" else each for each in self._pattern)
         if op.value is None:
-            return Put(namespace, key, None)
+            return Put(namespace, key, is_memory, None)
         value = as_json(_mapping(op.value, "A value"))
         index = self._index if op.index is None else checked_index(op.index)
-        return Put(namespace, key, value, text_of(value, index))
+        return Put(namespace, key, is_memory, value, text_of(value, index))
 
     def _read(self, op: Op) -> Result:
         if isinstance(op, GetOp):
             namespace = _labels(op.namespace)
-            return items.get(self._vault.memory(self._actor(namespace)), namespace, str(op.key))
+            return items.get(self._memory(self._actor(namespace)), namespace, str(op.key))
         if not isinstance(op, SearchOp | ListNamespacesOp):
             raise InputError(f"{type(op).__name__} is no operation of a store.")
         check_count("limit", op.limit)
@@ -138,7 +158,16 @@ class XmemStore(BaseStore):
         """Those that may hold anything under the prefix."""
         is_named = len(prefix) > self._actor_at
         actors = [self._actor(prefix)] if is_named else self._vault.actors()
-        return [self._vault.memory(actor) for actor in actors]
+        return list(map(self._memory, actors))
+
+    def _memory(self, actor: str, write: Literal["actor", "agent"] = "agent") -> AnyMemory:
+        """It reads both of the scopes that hold items, and so scores them on one scale."""
+        memory = self._vault.memory(actor, agent=ITEMS_AGENT, write=write)
+        if actor not in self._recovered:
+            with suppress(AccessError):  # a token that only reads leaves this to a writer
+                items.recover(memory)
+            self._recovered.add(actor)
+        return memory
 
 
 def _labels(namespace: Iterable[str]) -> Namespace:

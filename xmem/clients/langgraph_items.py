@@ -1,7 +1,8 @@
-"""A LangGraph store's items as the messages of one memory.
+"""A LangGraph store's items as the messages of one actor.
 
 Each put adds a message, and then forgets the item's earlier ones. If that was cut short, the last
-one counts. The messages of an item share a session, so that one call can name many items.
+one counts, and `recover` forgets the rest. The messages of an item share a session, so that one
+call can name many items.
 
 `forget` may blank any string in metadata, but no key. So a namespace and a key are written into the
 metadata's keys, and the time of creation into the id. Forgetting can then cost a value its words,
@@ -12,7 +13,7 @@ import hashlib
 import heapq
 import json
 import uuid
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import chain, islice
@@ -32,7 +33,8 @@ with extra("langgraph"):
 AnyMemory = Memory | RemoteMemory
 Namespace = tuple[str, ...]
 
-_UNDER, _KEY, _FIELD, _OVERWRITTEN = "langgraph:", "key:", "value:", "overwritten"
+_UNDER, _KEY, _FIELD = "langgraph:", "key:", "value:"
+_OVERWRITTEN, _IS_MEMORY = "overwritten", "is_memory"
 # The most hits, ids or sessions that a server takes in one request.
 _MOST = 1000
 
@@ -42,6 +44,7 @@ class Put(NamedTuple):
 
     namespace: Namespace
     key: str
+    is_memory: bool
     value: dict[str, Any] | None
     text: str = ""
 
@@ -71,33 +74,38 @@ def write(memory: AnyMemory, puts: Sequence[Put], extract: bool) -> None:
     """The puts name distinct items."""
     by_session = {_session(put.namespace, put.key): put for put in puts}
     kept = {session: put for session, put in by_session.items() if put.value is not None}
+    # These may lie in the other scope, and so be listed after the new ones.
+    before = _versions(memory, kept)
     if kept:
-        old = _latest(_versions(memory, kept))
+        old = _latest(before)
         memory.add([_message(put, s, old.get(s)) for s, put in kept.items()], extract=extract)
-    while True:
-        with suppress(NotFoundError):  # another writer has just forgotten one, so look again
-            versions = _versions(memory, by_session)
-            last = {each.id for session, each in _latest(versions).items() if session in kept}
-            # Oldest first, so that no crash can bring an old value back.
-            for stale in _batches(each.id for each in versions if each.id not in last):
-                memory.forget(stale, echoes=False)
-            return
+    _forget_stale(memory, by_session, kept, {each.id for each in before})
+
+
+def recover(memory: AnyMemory) -> None:
+    """Forget the old values that overwrites have left, if they were cut short."""
+    sessions = _latest(_listed(memory, {_under(()): True, _OVERWRITTEN: True}))
+    _forget_stale(memory, sessions, sessions, ())
 
 
 def oldest(memory: AnyMemory, selection: Selection, count: int) -> list[SearchItem]:
     """At least the first `count` items, by creation. An overwritten one keeps its place."""
-    where: Where = {"metadata": selection.likely | {_OVERWRITTEN: False}}
+    # A page has one scope after the other, so each is asked for by itself.
+    scopes = [selection.likely | {_OVERWRITTEN: False, _IS_MEMORY: each} for each in (True, False)]
     limit = count
     while True:
-        page = memory.page("message", 0, limit, where=where)
+        pages = [memory.page("message", 0, limit, where={"metadata": each}) for each in scopes]
         # These come second, so that an item which is being overwritten is in one of the two.
         later = _latest(_listed(memory, selection.under | {_OVERWRITTEN: True}))
-        first = [each for s, each in _latest(_own(page.items)).items() if s not in later]
-        if len(first := selection.passing(first)) >= count or page.total <= limit:
+        firsts = [
+            selection.passing(m for s, m in _latest(_own(page.items)).items() if s not in later)
+            for page in pages
+        ]
+        if all(len(f) >= count or p.total <= limit for f, p in zip(firsts, pages, strict=True)):
             break
         limit *= 8
     moved = sorted(map(_item, selection.passing(later.values())), key=attrgetter("created_at"))
-    return list(by_creation(map(_item, first), moved))
+    return list(by_creation(*(map(_item, first) for first in firsts), moved))
 
 
 def rankings(
@@ -131,18 +139,34 @@ def by_creation(*listings: Iterable[SearchItem]) -> Iterator[SearchItem]:
     return heapq.merge(*listings, key=attrgetter("created_at"))
 
 
+def _forget_stale(
+    memory: AnyMemory, sessions: Collection[str], kept: Collection[str], replaced: Collection[str]
+) -> None:
+    """Only the last message of each `kept` session stays, and none that is `replaced`."""
+    while True:
+        with suppress(NotFoundError):  # another writer has just forgotten one, so look again
+            versions = _versions(memory, sessions)
+            newest = _latest(each for each in versions if each.id not in replaced)
+            last = {each.id for session, each in newest.items() if session in kept}
+            # Oldest first, so that no crash can bring an old value back.
+            for stale in _batches(each.id for each in versions if each.id not in last):
+                memory.forget(stale, echoes=False)
+            return
+
+
 def _message(put: Put, session: str, old: Message | None) -> dict[str, Any]:
     now, unique = datetime.now().astimezone(), uuid.uuid4().hex
     created = _created(old) if old else now.astimezone(UTC)
     metadata = {f"{_FIELD}{name}": each for name, each in (put.value or {}).items()}
     metadata |= {_under(put.namespace[:depth]): True for depth in range(len(put.namespace) + 1)}
+    metadata |= {_KEY + put.key: True, _OVERWRITTEN: old is not None, _IS_MEMORY: put.is_memory}
     return {
         "id": f"{unique}@{created.isoformat()}",
         "content": put.text,
         "time": now,
         "session": session,
         "branch": unique,  # or it would be read as a reply to the value before it
-        "metadata": metadata | {_KEY + put.key: True, _OVERWRITTEN: old is not None},
+        "metadata": metadata,
     }
 
 
