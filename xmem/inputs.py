@@ -131,7 +131,8 @@ def parse_messages(
         new["id"] = new.get("id") or new_id()
         new["content"] = without_recalled(new["content"])
         new["tool_calls"] = tuple(new.get("tool_calls", ()))
-        messages.append(Message(key=0, extract=bool(extract), **{"time": now} | new))
+        new.setdefault("time", now)
+        messages.append(Message(key=0, extract=bool(extract), **new))
     return messages
 
 

@@ -61,7 +61,7 @@ def organise(
     themes, settings = tree.themes, parts.settings
     statements = classify(tree, settings.curation)  # the new ones, with kinds and categories
     relations = relate(tree, statements, parts.judge, settings.curation)
-    themes.topics.prepare(statements)
+    themes.topics.prepare(statements)  # the vectors that themes are made of
     # Message by message, so that a bulk add builds the tree that single adds would.
     for current, retired in consolidate(tree, relations, new, before):
         for semantic in retired:

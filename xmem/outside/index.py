@@ -20,7 +20,7 @@ from xmem.tree.vectors import VectorIndex
 
 _KINDS = Passage, Semantic
 _BATCH = 10_000
-# Only a narrow filter looks further, and so long a reply costs more than the search.
+# A longer reply costs more than the search.
 _DEEPEST = 2000
 _TIE = 1e-6
 

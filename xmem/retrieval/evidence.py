@@ -167,7 +167,7 @@ class SpaceEvidence:
 
     def _conclusions(self, picked: Sequence[int]) -> list[int]:
         """The turns just after the best fact that conclude in too few words to make a fact."""
-        log, found = self.tree.log, []
+        log, found = self.tree.log, list[int]()
         message = self.tree.semantics[picked[0]].span.message if picked else 0
         for _ in range(_DECISION_TURNS - 1):
             message = log.after.get(message, 0)

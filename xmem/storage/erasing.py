@@ -53,7 +53,7 @@ def rewrite_tokens(db: sql.Connection) -> None:
     """Their rows do move, but they are few. A DELETE of all rows zeroes all of a table's pages."""
     if kept := db.execute(schema.tokens.select()).mappings().all():
         db.execute(schema.tokens.delete())
-        db.execute(schema.tokens.insert(), kept)
+        db.execute(schema.tokens.insert(), list(map(dict, kept)))
         tally(db, 0, 0, erases=True)
 
 

@@ -2,10 +2,10 @@
 
 import hashlib
 import secrets
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 import sqlalchemy as sql
 from pydantic_core import from_json
@@ -104,12 +104,12 @@ class Tokens:
     def find(self, secret: str) -> Token | None:
         """The token with this secret, or None if it is unknown or revoked."""
         row = self._store.look_up(_BY_DIGEST, _digest(secret))
-        return _token(*row) if row else None
+        return _token(row) if row else None
 
     def all(self) -> list[Token]:
         """All tokens, in the order of their names."""
         with self._store.transaction() as db:
-            return [_token(*row) for row in sorted(db.execute(_ALL)) if row[0] != _REVOKED]
+            return [_token(row) for row in sorted(db.execute(_ALL)) if row[0] != _REVOKED]
 
     def revoke(self, name: str) -> None:
         """Refuse the token with this name from its next request on."""
@@ -120,7 +120,8 @@ class Tokens:
             _insert(db, _REVOKED, {"everything": False, "access": "read"})
 
 
-def _token(name: str, made: str, grants: str) -> Token:
+def _token(row: Sequence[Any]) -> Token:
+    name, made, grants = row
     to = from_json(grants)
     reach = {key: tuple(to[key]) for key in ("actors", "pools")}
     return Token(name, datetime.fromisoformat(made), **to | reach)

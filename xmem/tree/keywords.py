@@ -39,6 +39,7 @@ class KeywordIndex:
         self._count, self._total_length = len(keys), len(ids)
         self._lengths = np.zeros(keys.max(initial=0) + 1, np.int32)
         self._lengths[keys] = lengths
+        self._firsts = np.zeros(0, int)  # counted with the postings
         self._counted: dict[int, tuple[np.ndarray, np.ndarray]] = {}
 
     def add(self, key: int, terms: Sequence[str]) -> None:

@@ -26,7 +26,7 @@ from xmem.tree.vectors import VectorIndex, Vectors
 
 Status = Literal["current", "superseded", "lapsed", "archived"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
-_DIRECTIVES = ("procedure", "preference")
+_DIRECTIVES: tuple[Kind, ...] = ("procedure", "preference")
 
 KIND = Column(("kind",), KINDS.index, np.int8, -1)
 SAME_AS = Column(("same_as",), lambda key: key or 0)
