@@ -44,8 +44,8 @@ def test_a_full_disk_refuses_a_write_whole_and_the_vault_goes_on(tmp_path, kilob
 def test_a_disk_too_full_to_scrub_or_copy_says_so_and_scrubs_later(tmp_path, caplog):
     path = tmp_path / "v.db"
     with opened(path) as vault:
-        vault.memory("ana").add(said("My word is QUILLFERN.", 0))
         vault.memory("ben").add({"content": "x " * 200_000, "role": "tool"})
+        vault.memory("ana").add(said("My word is QUILLFERN.", 0))  # past the limit below
 
     def child():
         limit_files(200_000)

@@ -15,7 +15,7 @@ _memory, _forget, _add = xmem.Vault.memory, Memory.forget, Memory.add
 FAULTS = {
     "none": (Memory, "forget", Memory.forget),
     "leak": (xmem.Vault, "memory", lambda vault, *_, **__: _memory(vault, "all")),
-    "forgotten": (Memory, "forget", lambda memory, *_: _forget(memory)),
+    "forgotten": (Memory, "forget", lambda memory, *_, **__: _forget(memory)),
     "lost": (Memory, "add", lambda memory, **_: _add(memory, [])),
 }
 
