@@ -44,7 +44,7 @@ def test_a_full_disk_refuses_a_write_whole_and_the_vault_goes_on(tmp_path, kilob
 def test_a_disk_too_full_to_scrub_or_copy_says_so_and_scrubs_later(tmp_path, caplog):
     path = tmp_path / "v.db"
     with opened(path) as vault:
-        vault.memory("ben").add({"content": "x " * 200_000, "role": "tool"})
+        vault.memory("ben").add([{"content": "x " * 1000, "role": "tool"}] * 200)
         vault.memory("ana").add(said("My word is QUILLFERN.", 0))  # past the limit below
 
     def child():
