@@ -2,7 +2,7 @@
 
 import random
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from datetime import datetime, timedelta
 from itertools import count as numbers
 from itertools import islice
@@ -113,8 +113,11 @@ def messages(count: int, seed: int = 0) -> list[dict[str, str]]:
 
 def questions(count: int, wanted: int, seed: int = 0) -> list[str]:
     """Up to `wanted` distinct questions on what is told in `messages(count, seed)`."""
-    found = list(answers(count, seed))
-    return random.Random(seed).sample(found, min(wanted, len(found)))
+    return sample(answers(count, seed), wanted, seed)
+
+
+def sample(asked: Collection[str], wanted: int, seed: int = 0) -> list[str]:
+    return random.Random(seed).sample(list(asked), min(wanted, len(asked)))
 
 
 def answers(count: int, seed: int = 0) -> dict[str, list[str]]:

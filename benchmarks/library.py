@@ -11,7 +11,6 @@ from functools import partial
 from pathlib import Path
 from unittest.mock import patch
 
-import chat
 import numpy as np
 import psutil
 from timing import Samples, each, inside, once
@@ -89,7 +88,7 @@ def search(work: Workload) -> Samples:
 
 def approximate(work: Workload) -> Samples:
     """How often a message that answers is among the hits, with and without an approximate index."""
-    answers, questions = chat.answers(work.size), [*work.questions, *work.other_questions]
+    answers, questions = work.answers, [*work.questions, *work.other_questions]
     with opened(work.folder / STORE) as memory:
 
         def hits(question: str) -> set[str]:

@@ -1,5 +1,6 @@
 """What every side is given at one size, and where its stores are kept."""
 
+import json
 import os
 import shutil
 from collections.abc import Iterator
@@ -9,11 +10,13 @@ from functools import cached_property
 from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import chat
 
 from xmem.data.files import cache_folder
 from xmem.fingerprint import digest
+from xmem.storage.files import drafted
 
 ACTOR = "friends"
 HITS = 20
@@ -29,7 +32,7 @@ Message = dict[str, str]
 class Workload:
     size: int
 
-    @property
+    @cached_property
     def folder(self) -> Path:
         """Named after the chat too, so that a changed generator is never served an old vault."""
         return cache_folder() / "speed" / f"{self.size}-{digest(chat.messages(1000))[:8]}"
@@ -64,10 +67,28 @@ class Workload:
                 os.sync()  # or the first commit would pay for writing the copy
             yield Path(folder)
 
-    @cached_property
+    @property
+    def answers(self) -> dict[str, list[str]]:
+        """By question, the ids of the messages that answer it."""
+        return self._chat["answers"]
+
+    @property
     def _messages(self) -> list[Message]:
-        return chat.messages(self.size + _LATER)
+        return self._chat["messages"]
 
     @cached_property
     def _questions(self) -> list[str]:
-        return chat.questions(self.size, 2 * _SEARCHED)
+        return chat.sample(self.answers, 2 * _SEARCHED)
+
+    @cached_property
+    def _chat(self) -> dict[str, Any]:
+        """Kept in a file, as every measuring process needs it."""
+        if not (path := self.folder.with_suffix(".json")).exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            made = {
+                "messages": chat.messages(self.size + _LATER),
+                "answers": chat.answers(self.size),
+            }
+            with drafted(path) as draft:
+                draft.write_text(json.dumps(made), "utf-8")
+        return json.loads(path.read_text("utf-8"))
