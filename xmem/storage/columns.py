@@ -39,7 +39,7 @@ class _Packed:
 
     def extend(self, cells: Sequence[Any]) -> None:
         cells = list(map(str.encode, cells)) if isinstance(cells[0], str) else cells
-        self.bounds.extend(accumulate(map(len, cells), initial=self.bounds.pop()))
+        self.bounds.fromlist(list(accumulate(map(len, cells), initial=self.bounds.pop())))
         self.data += b"".join(cells)
 
     def __getitem__(self, row: int) -> str:

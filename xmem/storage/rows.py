@@ -19,7 +19,7 @@ from xmem.storage.schema import as_json
 Keys = Mapping[type, Collection[int]]
 """By node class."""
 
-_BATCH = 2000
+_BATCH = 500  # so that their cells stay in the processor's cache
 _LOGGED_REVISIONS = 1000
 _LOGGED_KEYS = 20_000  # for more, a load is about as quick
 

@@ -102,7 +102,7 @@ class KeywordIndex:
 
     def shares(self, terms: Sequence[str], keys: Keys) -> np.ndarray:
         """`scores`, as shares of the most that the known terms could give together."""
-        most = sum(self.idf(term) for term in terms if self.count(term))
+        most = sum(idf(count, self._count) for count in map(self.count, terms) if count)
         return self.scores(terms, keys) / (most or 1)
 
     def search(self, terms: Sequence[str], k: int, among: np.ndarray | None = None) -> np.ndarray:
@@ -126,13 +126,13 @@ class KeywordIndex:
         if found := self._counted.get(number := keyword_id(term)):
             return found
         # A copy, as an array can't grow while a view of it lives.
-        posting = np.array(self._postings[number], np.intc)
+        if not len(posting := np.array(self._postings[number], np.intc)):
+            return posting, np.zeros(0)
         # A later stemmer may not give all the terms that a removed key was stored with.
         posting = posting[self._lengths[posting] > 0]
         starts = np.flatnonzero(np.diff(posting, prepend=-1))
         keys, counts = posting[starts], np.diff(starts, append=len(posting))
         relative = self._lengths[keys] * (self._count / max(self._total_length, 1))
         found = keys, idf(len(keys), self._count) * counts / (counts + K1 * (1 - B + B * relative))
-        if len(keys):
-            self._counted[number] = found
+        self._counted[number] = found
         return found
