@@ -10,7 +10,7 @@ keep() {
   cp "$1/scores.csv" "experiments/$2/"
 }
 
-for name in ${*:-main budget ablation longmemeval beam themes histories larger_reader}; do
+for name in ${*:-main budget ablation longmemeval beam themes histories larger_reader chat_reader}; do
   xmem bench "experiment=$name" launcher=joblib "out=runs/$name"
   keep "runs/$name" "$name"
 done
