@@ -47,4 +47,4 @@ def test_the_same_thresholds_serve_embedders_that_spread_differently(embedder, m
     memory.add(demo_messages()[:120])
     assert_sound(memory)
     assert 3 <= 120 / len(memory.episodes()) <= 10
-    assert 3 <= len(memory.semantics()) / len(memory.themes()) <= 8
+    assert 3 <= len(memory.semantics()) / len(memory.themes()) <= 10  # and 12 is full

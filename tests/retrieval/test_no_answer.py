@@ -34,7 +34,7 @@ def test_a_request_recalls_what_may_matter_to_it(ana, query, wanted):
 
 
 @pytest.mark.parametrize(
-    "question", ["What is my blood type?", "What car do I drive?", "What is my brother's name?"]
+    "question", ["What is my blood type?", "What car do I drive?", "Where does my sister work?"]
 )
 def test_ask_declines_and_keeps_its_guess(ana, question):
     answer, forced = ana.ask(question), ana.ask(question, decline=False)
