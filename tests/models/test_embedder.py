@@ -37,7 +37,8 @@ def test_int8_is_close_to_float32(model):
     assert exact._runtime()._model().max_seq_length == INT8_WINDOWS[model]
 
 
-def test_a_vector_does_not_depend_on_its_batch(embedder):
+def test_a_vector_does_not_depend_on_its_batch(embedder, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
     texts = TEXTS + [f"I have {count} cellos." for count in range(30)]
     alone = [embedder.embed([text], "passage")[0] for text in texts]
     assert embedder.embed(texts, "passage") == pytest.approx(np.array(alone), abs=1e-6)

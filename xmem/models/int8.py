@@ -269,7 +269,8 @@ def _session(
         ir_version=9,
     )
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1  # so no pool spins while numpy or the reader works
+    # A pool would spin while numpy or the reader works, and can crash a process that forks.
+    options.intra_op_num_threads = 1
     # Its fused layer norm is several times slower than the parts.
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.enable_mem_pattern = False  # it would keep a plan for every shape
