@@ -378,3 +378,14 @@ def test_without_echoes_no_other_message_changes(ana):
     assert (done.erased[0], done.blanked, done.remaining) == ("m0", [], [])
     assert ana.messages() == others
     assert all("m0" not in each.sources for each in ana.semantics())
+
+
+def test_only_the_passages_that_lost_words_are_embedded_again(vault, ana):
+    told = "My door code is 7741-KESTREL."
+    advice = " ".join(f"Oil hinge number {n} before the winter comes." for n in range(60))
+    add(ana, user(told), assistant(f"{advice} Your door code is 7741-KESTREL."))
+    seen = (embedder := HashEmbedder()).seen
+    with opened(vault.location, embedder=embedder) as again:
+        assert again.memory("ana").forget("m0").blanked == ["m1"]
+    assert len(seen) == 1 and "number 59" in seen[0] and "KESTREL" not in seen[0]
+    assert_sound(ana)

@@ -158,10 +158,12 @@ class _Search:
         return list(merged(found))
 
     def _restates(self, clause: str, place: Place, near: Sequence[Forgotten]) -> bool:
-        units = mentions.units(clause)
-        idle = set(terms(clause)).difference(substance(clause, self.names))
-        said, marks = set(units) - idle, {*units, *mentions.phrases(units)}
+        units = mentions.units(clause) if near or self.statements else []
+        marks = {*units, *mentions.phrases(units)}
         alike = [each for word in marks for each in self.statements.get(word, ())]
+        if not (near or alike):
+            return False
+        said = set(units) - set(terms(clause)).difference(substance(clause, self.names))
         if place == "own metadata":
             return bool(said) and any(said <= each.units for each in near)
         for statement, is_near in [*((s, True) for s in near), *((s, False) for s in alike)]:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from xmem.english.wording import speaks_of_self
 from xmem.hierarchy import echoes, mentions, relinking
 from xmem.hierarchy.corrections import amended
-from xmem.hierarchy.embedding import embed
+from xmem.hierarchy.embedding import embed, vectors_of
 from xmem.hierarchy.parts import WriteParts
 from xmem.hierarchy.pipeline import derive, organise
 from xmem.hierarchy.semantics import as_semantic, exchange, extract, facts_of
@@ -95,6 +95,7 @@ def erase(
         tree.remove_semantic(fact.key)
     for key in messages:
         tree.log.remove_message(key)
+    known = vectors_of(tree, erasures)
     for key, own in erasures.items():
         tree.log.remove_passages(key)
         tree.log.put_message(_erased(tree.log.messages[key], own))
@@ -104,18 +105,19 @@ def erase(
     for key, heir in heirs.items():
         if key not in semantics:  # a clause in an LLM's place may have found an heir
             relinking.inherit(tree, heir, key)
-    embed(tree, parts.embedder, [tree.log.messages[key] for key in erasures], reextracted)
+    embed(tree, parts.embedder, [tree.log.messages[key] for key in erasures], reextracted, known)
     derive(tree, parts)
 
 
 def _redact(tree: Tree, parts: WriteParts, messages: Sequence[Message]) -> None:
     """Put the messages in the place of their old selves, and index the changed calls again."""
     changed = [m for m in messages if m.tool_calls != tree.log.messages[m.key].tool_calls]
+    known = vectors_of(tree, (message.key for message in changed))
     for message in changed:
         tree.log.remove_passages(message.key)
     for message in messages:
         tree.log.put_message(message)
-    embed(tree, parts.embedder, changed, [])
+    embed(tree, parts.embedder, changed, [], known)
 
 
 def _cited(tree: Tree, row: Semantic, named: Set[int]) -> list[Span]:

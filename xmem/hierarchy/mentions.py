@@ -63,11 +63,12 @@ def codes(text: str) -> set[str]:
 
 def units(text: str) -> list[str]:
     """Its terms, but with a number or an address as one, however many parts that has."""
-    return [
-        unit
-        for code, start, end in grouped(text)
-        for unit in ([code] if _is_number_or_address(text[start:end]) else terms(text[start:end]))
-    ]
+    text, found, at = unescaped(text), [], 0
+    for code, start, end in grouped(text):
+        if _is_number_or_address(text[start:end]):
+            found += [*terms(text[at:start]), code]
+            at = end
+    return found + terms(text[at:])
 
 
 def phrases(said: Sequence[str]) -> Iterator[str]:

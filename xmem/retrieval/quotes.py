@@ -91,6 +91,11 @@ class Quotes:
         return {}
 
     @cached_property
+    def _best_parts(self) -> dict[int, Span]:
+        """By passage. All the passages of a long reply lean on one request."""
+        return {}
+
+    @cached_property
     def _with_left_out(self) -> np.ndarray:
         """By key, whether a message states something that the ranking has left out."""
         graph, keys = self.tree.semantics, list(self.ranking.left_out)
@@ -146,7 +151,7 @@ class Quotes:
         return list(dict.fromkeys(parts))
 
     def excerpt(self, key: int) -> LazyEvidence:
-        return self.passage(key, self.excerpts([key])[0][1] if self.is_long(key) else None)
+        return self.passage(key, self._best_part(key) if self.is_long(key) else None)
 
     def is_long(self, passage: int) -> bool:
         """Between people, the rest of a message explains its facts, so more of it is given."""
@@ -156,6 +161,11 @@ class Quotes:
 
     def is_to_people(self, passage: int) -> bool:
         return self.tree.log.is_to_people(self.tree.log.message_of(passage))
+
+    def _best_part(self, passage: int) -> Span:
+        if passage not in self._best_parts:
+            self._best_parts[passage] = self.excerpts([passage])[0][1]
+        return self._best_parts[passage]
 
     def _best_fact(self, passage: int) -> Span | None:
         scores, graph = self.ranking.semantics, self.tree.semantics
@@ -176,7 +186,7 @@ class Quotes:
         ):
             return None
         best = max(reversed(passages), key=lambda key: self.ranking.passages.get(key, -math.inf))
-        return self.excerpts([best])[0][1] if self.is_wanted(best) else None
+        return self._best_part(best) if self.is_wanted(best) else None
 
     def summary(self, episode: int) -> Evidence | None:
         """None if it may tell what is hidden or no longer holds: a summary can't be marked."""
