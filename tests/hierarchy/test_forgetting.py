@@ -9,6 +9,7 @@ from datetime import timedelta
 import pytest
 from conversations import START, WORDS, assert_sound, everything, turns
 from curated import day, on_disk, opened, texts
+from fakes import HashEmbedder
 
 import xmem
 from xmem import Mention
@@ -380,12 +381,37 @@ def test_without_echoes_no_other_message_changes(ana):
     assert all("m0" not in each.sources for each in ana.semantics())
 
 
-def test_only_the_passages_that_lost_words_are_embedded_again(vault, ana):
+def test_only_the_passages_that_lost_words_are_embedded_again(tmp_path, ana):
     told = "My door code is 7741-KESTREL."
     advice = " ".join(f"Oil hinge number {n} before the winter comes." for n in range(60))
-    add(ana, user(told), assistant(f"{advice} Your door code is 7741-KESTREL."))
+    add(ana, user(told), assistant(f"{advice} Then try 7741-KESTREL on the lock."), user("Thanks."))
     seen = (embedder := HashEmbedder()).seen
-    with opened(vault.location, embedder=embedder) as again:
+    with opened(tmp_path / "v.db", embedder=embedder) as again:
         assert again.memory("ana").forget("m0").blanked == ["m1"]
-    assert len(seen) == 1 and "number 59" in seen[0] and "KESTREL" not in seen[0]
+    embedded = " ".join(seen)
+    assert [part in embedded for part in ("lock", "KESTREL", "number 20")] == [True, False, False]
     assert_sound(ana)
+
+
+@pytest.mark.parametrize("said", [assistant, user])
+def test_capitals_in_code_are_no_secret_but_a_key_there_is(ana, said):
+    page = "```html\n<!DOCTYPE html>\n<a data-key='{}'>\n```"
+    add(
+        ana, said(page.format("tk_90417733")), user("Again?"), assistant(page.format("tk_90417733"))
+    )
+    ana.forget("m0")
+    assert ana.get("m2").text == page.format("[…]")
+
+
+def test_a_later_heading_keeps_the_words_that_the_chat_had_before(ana):
+    add(
+        ana,
+        user("What is a sourdough starter?"),
+        assistant("A sourdough starter is a culture of wild yeast."),
+        user("I feed my sourdough starter with rye flour from Tallgrove Mill every Sunday."),
+        assistant("Good."),
+        user("Give me a shopping list."),
+        assistant("Sourdough starter\nTallgrove Mill\nSalt"),
+    )
+    ana.forget("m2")
+    assert ana.get("m5").text.split() == ["Sourdough", "starter", "[…]", "Salt"]

@@ -11,10 +11,11 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Literal
 
-from xmem.english.wording import is_english, is_personal, substance
+from xmem.english.wording import is_english, is_foreign, is_personal, substance
 from xmem.hierarchy import mentions
 from xmem.hierarchy.redaction import redacted, redacted_call
 from xmem.nodes import Message, Span
+from xmem.pasted import pasted
 from xmem.text import Range, blank, clauses, merged, terms
 from xmem.tree.tree import Tree
 
@@ -52,15 +53,24 @@ def replies_to(tree: Tree, message: int) -> list[Message]:
     return replies
 
 
-def noted(tree: Tree, message: int, text: str, is_statement: bool, names: Set[str]) -> Forgotten:
-    """What must be known of a text before it is erased. `names` are the speakers' terms."""
-    return Forgotten(
-        message,
-        tuple(reply.key for reply in replies_to(tree, message)),
-        frozenset(mentions.units(text) if is_statement else ()) - names,
-        frozenset(mentions.distinctive(text)) - names,
-        frozenset(mentions.codes(text)),
-    )
+def noted(
+    tree: Tree, said: Message, text: str, is_statement: bool, names: Set[str]
+) -> list[Forgotten]:
+    """What must be known of a text of `said` before it goes. `names` are the speakers' terms."""
+    units = frozenset(mentions.units(text) if is_statement else ()) - names
+    distinctive = frozenset(mentions.distinctive(text)) - names
+    codes = frozenset(mentions.codes(text) - (set() if is_statement else _conventions(said)))
+    return [
+        Forgotten(key, tuple(each.key for each in replies_to(tree, key)), units, distinctive, codes)
+        for key in (said.key, *said.corrects)  # a correction stands in for those
+    ]
+
+
+def _conventions(said: Message) -> set[str]:
+    """Words like DOCTYPE. In a code fence or an assistant's prose, capitals mark no secret."""
+    ranges = [(0, len(said.content))] if said.role == "assistant" else pasted(said.content)
+    text = "\n".join(said.content[start:end] for start, end in ranges)
+    return mentions.codes(text) - mentions.codes(text.lower())
 
 
 def find(
@@ -174,6 +184,10 @@ class _Search:
             is_whole = len(shared) >= max(3, len(statement.units) * 2 / 3)
             if not is_distinctive:
                 restates = is_reply and shared == said and is_personal(clause)
+            elif place == "prose" and not (is_near or is_personal(clause) or is_foreign(clause)):
+                # Headings and code share a few of a chat's usual words by chance.
+                is_its_own = is_whole or not is_distinctive <= self.known
+                restates = shared == said and len(shared) > 1 and is_its_own
             elif shared == said:
                 is_only_value = is_reply and len(statement.units) <= 3
                 is_passed_on = place == "arguments" and shared <= self.own

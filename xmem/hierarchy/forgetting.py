@@ -50,10 +50,10 @@ def forget(
 
     names = frozenset(terms(" ".join(name for name, _ in tree.log.speakers)))
     forgotten = [
-        echoes.noted(tree, place, text, is_statement, names)
+        each
         for key, text, is_statement in (_texts(tree, messages, cited) if with_echoes else ())
         if tree.log.messages[key].kind != "summary"  # its words belong to its details
-        for place in (key, *tree.log.messages[key].corrects)  # a correction stands in for those
+        for each in echoes.noted(tree, tree.log.messages[key], text, is_statement, names)
     ]
     messages.update(row.span.message for row in rows if tree.log.messages[row.span.message].kind)
     spans = [
