@@ -32,7 +32,8 @@ def register(commands: Commands) -> None:
     add("--reader", default=DEFAULT_READER, help=f"{MODEL} (%(default)s)")
     add("--prober", help="the model that the gate probes, if not the reader")
     text = "how many requests may run the reader at once (%(default)s)"
-    add("--readers", type=options.count, default=16, metavar="N", help=text)
+    # On a CPU, more would each take longer, and no refusal can end a call that has begun.
+    add("--readers", type=options.count, default=2, metavar="N", help=text)
     text = "refuse a request that would wait longer for its turn (%(default)s)"
     add("--max-wait", type=options.count, default=MAX_WAIT_SECONDS, metavar="SECONDS", help=text)
     text, held = "how many messages to keep in RAM (%(default)s)", Settings().held_messages
