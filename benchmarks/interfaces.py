@@ -58,9 +58,9 @@ async def _async(folder: Path) -> AsyncIterator[Call]:
 
 
 @contextmanager
-def connected(folder: Path) -> Iterator[Any]:
+def connected(folder: Path, *options: str) -> Iterator[Any]:
     """The vault in a folder, through a server of its own."""
-    command = [XMEM, "serve", "--vault", folder / FILE, "--port", "0"]
+    command = [XMEM, "serve", "--vault", folder / FILE, "--port", "0", *options]
     with (
         (folder / "log").open("w") as log,
         subprocess.Popen(command, stdout=subprocess.PIPE, stderr=log, text=True) as server,

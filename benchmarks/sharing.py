@@ -63,9 +63,9 @@ def _copy(file: str, url: str) -> None:
 
 
 def asking(work: Workload) -> Samples:
-    """The same questions are put to one server by one client, and then by many at once."""
+    """The same questions are put to a server by one client, and then by many in shared batches."""
     found, questions = {}, work.questions[:_ASKED]
-    with work.scratch(STORE) as folder, connected(folder) as vault:
+    with work.scratch(STORE) as folder, connected(folder, f"--readers={CLIENTS}") as vault:
         memory = vault.memory(ACTOR)
         memory.ask(work.other_questions[0])
         for clients in (1, CLIENTS):
